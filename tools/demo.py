@@ -1,0 +1,16 @@
+"""Run the README's example and save its plot: `python tools/demo.py PLOT.png`."""
+
+import re
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+
+plt.switch_backend("Agg")
+readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+example = re.findall(r"``` ?python\n(.*?)```", readme, re.DOTALL)[0]
+exec(example, {})
+plot = Path(sys.argv[1])
+plot.parent.mkdir(parents=True, exist_ok=True)
+plt.savefig(plot, dpi=150)
+print(f"Saved the plot as {plot}")

@@ -1,0 +1,43 @@
+"""Execute notebooks in place: `python -m tools.execute [NOTEBOOK ...]`."""
+
+import os
+import sys
+from pathlib import Path
+
+import nbformat
+from joblib import Parallel, delayed
+from nbclient import NotebookClient
+
+ROOT = Path(__file__).parents[1]
+
+
+def notebooks() -> list[Path]:
+    nbs = ROOT / "nbs"
+    return sorted([*nbs.glob("*.ipynb"), *nbs.glob("[!._]*/*.ipynb")])
+
+
+def execute(source: Path, target: Path, sliders: str) -> None:
+    """Run `source` in a new kernel, with its sliders shown as "still" or "frames"."""
+    notebook = nbformat.read(source, 4)
+    client = NotebookClient(
+        notebook,
+        timeout=600,
+        record_timing=False,
+        store_widget_state=False,
+        coalesce_streams=True,
+        resources={"metadata": {"path": source.parent}},
+    )
+    picture_format = "retina" if sliders == "frames" else "png"
+    client.extra_arguments = [
+        f"--InlineBackend.figure_formats={picture_format}",
+        "--log-level=ERROR",
+    ]
+    client.execute(
+        env=os.environ | {"TOLERANT_LEARNING_SLIDERS": sliders, "PYTHONPATH": str(ROOT)}
+    )
+    nbformat.write(notebook, target)
+
+
+if __name__ == "__main__":
+    paths = [Path(name) for name in sys.argv[1:]] or notebooks()
+    Parallel(n_jobs=min(2, len(paths)))(delayed(execute)(p, p, "still") for p in paths)

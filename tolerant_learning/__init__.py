@@ -4,7 +4,18 @@ The names below are public, and so are the modules `datasets`, `plots` and `widg
 A module whose name starts with an underscore is private.
 """
 
+from .network import TolerantMLPClassifier
+from .regression._linear import TolerantRegressor
+from .stability._classifier import ParzenClassifier
+from .stability._logistic import StableLogisticRegression
+from .stability._penalty import instability
+
 __version__ = "0.1.0"
 
 __all__ = [
+    "ParzenClassifier",
+    "StableLogisticRegression",
+    "TolerantMLPClassifier",
+    "TolerantRegressor",
+    "instability",
 ]

@@ -5,17 +5,24 @@ A module whose name starts with an underscore is private.
 """
 
 from .network import TolerantMLPClassifier
+from .regression._auto import AutoTolerantRegressor
 from .regression._linear import TolerantRegressor
 from .stability._classifier import ParzenClassifier
 from .stability._logistic import StableLogisticRegression
 from .stability._penalty import instability
+from .theory._path import TolerantPath, chebyshev_tolerance
+from .theory._trace import tolerant_path
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AutoTolerantRegressor",
     "ParzenClassifier",
     "StableLogisticRegression",
     "TolerantMLPClassifier",
+    "TolerantPath",
     "TolerantRegressor",
+    "chebyshev_tolerance",
     "instability",
+    "tolerant_path",
 ]

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -14,7 +15,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 # %% auto #0
-__all__ = ['COLORS', 'panels', 'new_axes', 'plot_band', 'plot_path', 'plot_error_path']
+__all__ = ['COLORS', 'panels', 'new_axes', 'plot_band', 'plot_path', 'plot_error_path', 'plot_selection']
 
 # %% ../nbs/toolkit/02_plots.ipynb #912acad3
 COLORS = {
@@ -197,3 +198,63 @@ def plot_error_path(
     ax.plot(np.asarray(taus, float), np.asarray(errors, float), color=COLORS["blue"])
     _mark(ax, marks)
     return ax
+
+# %% ../nbs/toolkit/02_plots.ipynb #23288bb5
+def _draw_scores(ax: Axes, selection: Mapping[str, Any]) -> None:
+    taus, scores = selection["tau"], selection["score"]
+    for loss, marker, color in [
+        ("squared", "o", "blue"),
+        ("huber", "^", "orange"),
+        ("absolute", "s", "green"),
+    ]:
+        if (rows := selection["loss"] == loss).any():
+            # An exact cross-validation curve has thousands of points.
+            style = "-" if rows.sum() > 100 else marker
+            ax.plot(taus[rows], scores[rows], style, c=COLORS[color], ms=4, label=loss)
+    best = np.argmin(scores)
+    ring: dict[str, Any] = {"ms": 12, "mfc": "none", "c": COLORS["red"], "mew": 1.5}
+    ax.plot(taus[best], scores[best], "o", label="chosen", **ring)
+    if "variance" in selection:
+        ax.set_yscale("log")
+        ax.axhline(1, color=COLORS["grey"], linestyle=":")
+    ax.legend(fontsize=9)
+
+# %% ../nbs/toolkit/02_plots.ipynb #3c36be2e
+def plot_selection(
+    model: Any, X: ArrayLike, y: ArrayLike, tolerance: ArrayLike | None = None
+) -> Axes:
+    """Draw the score of every candidate, beside the residuals and the chosen band.
+
+    Parameters
+    ----------
+    model : AutoTolerantRegressor
+        A fitted estimator.
+    X, y : array-like
+        The data that it was fitted to.
+    tolerance : array-like of shape (n_samples,) or (n_samples, 2), optional
+        The tolerances that it was given. Each residual is then measured in its own,
+        and one on an exact or an open side is not drawn.
+
+    Returns
+    -------
+    Axes
+        The panel of scores. Its `figure.axes` holds both panels.
+    """
+    fitted, tau = model.predict(X), model.tau_
+    residuals, unit = np.asarray(y, float).ravel() - fitted, "residual"
+    if tolerance is not None:
+        sides = np.asarray(tolerance, float).reshape(len(fitted), -1)
+        side = np.where(residuals > 0, sides[:, 0], sides[:, -1])
+        drawn, unit = (side > 0) & np.isfinite(side), "residual / tolerance"
+        fitted, residuals = fitted[drawn], residuals[drawn] / side[drawn]
+    left, right = panels(
+        ("tolerance τ", "score", "The candidates"),
+        ("prediction", unit, f"τ = {tau:.3g}, {model.loss_} loss"),
+    )
+    _draw_scores(left, model.selection_)
+    right.axhspan(-tau, tau, color=COLORS["sky"], alpha=0.3, lw=0)
+    right.axhline(0, color=COLORS["blue"], linewidth=1)
+    inside = abs(residuals) < tau
+    for rows, color, size in [(inside, "grey", 4), (~inside, "red", 8)]:
+        right.scatter(fitted[rows], residuals[rows], size, COLORS[color], lw=0)
+    return left

@@ -17,7 +17,7 @@ from ._problem import Problem, Start
 
 # %% auto #0
 __all__ = ['ROUNDING', 'Solve', 'Design', 'blocks', 'dense', 'triangle', 'safe_cholesky', 'rank_of', 'useful_directions',
-           'whitening', 'Rows', 'singular_solver', 'TallDesign']
+           'Whitening', 'Rows', 'Products', 'singular_solver', 'TallDesign']
 
 # %% ../../nbs/band/06_design.ipynb #1afa74da
 ROUNDING = float(np.finfo(np.float64).eps)
@@ -46,7 +46,7 @@ def blocks(count: int, width: int) -> Iterator[slice]:
 
 
 def dense(block: Any) -> Floats:
-    array = block.toarray() if sparse.issparse(block) else block
+    array = block if isinstance(block, np.ndarray) else block.toarray()
     return np.asarray(array, np.float64)
 
 
@@ -87,14 +87,23 @@ def useful_directions(R: Floats, length: Floats, m: int) -> Floats:
     null /= abs(null).max(axis=0)
     return np.asarray(free - null @ linalg.lstsq(null, free)[0])
 
-# %% ../../nbs/band/06_design.ipynb #1192b793
-def whitening(R: Floats, directions: Floats, alpha: float) -> tuple[Floats, Floats]:
-    """Return T, which makes the `directions` orthonormal, and its left inverse."""
-    stack = np.vstack([R, np.sqrt(alpha) * np.eye(len(R))])
-    Q, upper = np.linalg.qr(stack @ directions)
-    if not upper.size:
-        return directions, directions.T
-    return linalg.solve_triangular(upper, directions.T, trans="T").T, Q.T @ stack
+# %% ../../nbs/band/06_design.ipynb #7e0888b8
+class Whitening:
+    """The change of coordinates T that makes the useful `directions` orthonormal."""
+
+    def __init__(self, R: Floats, directions: Floats, alpha: float) -> None:
+        stack = np.vstack([R, np.sqrt(alpha) * np.eye(len(R))])
+        Q, self.upper = np.linalg.qr(stack @ directions)
+        self.directions, self.inverse = directions, Q.T @ stack
+        self.T = self.transposed_times(np.eye(len(R))).T
+
+    # Back-substitution keeps digits that a product with T would cancel.
+    def times(self, theta: Floats) -> Floats:
+        return np.asarray(self.directions @ linalg.solve_triangular(self.upper, theta))
+
+    def transposed_times(self, pulled: Floats) -> Floats:
+        along = self.directions.T @ pulled
+        return np.asarray(linalg.solve_triangular(self.upper, along, trans="T"))
 
 # %% ../../nbs/band/06_design.ipynb #530f488f
 class Rows:
@@ -103,32 +112,66 @@ class Rows:
     def __init__(self, problem: Problem) -> None:
         self.X, self.ones = problem.X, int(problem.fit_intercept)
         self.m, self.n = self.X.shape
-        sample = dense(self.X[:: self.m // 64 + 1])
+        self.contiguous = not sparse.issparse(self.X) and self.X.flags.c_contiguous
+        sample = np.sort(dense(self.X[:: self.m // 64 + 1]), axis=0)
         # A median that is one of the entries makes a constant column exactly zero.
-        self.centre: Floats = np.sort(sample, axis=0)[len(sample) // 2] * self.ones
-        modest = abs(self.centre) <= 100 * np.ptp(sample, axis=0)
-        self.whole = self.X.dtype == np.float64 and modest.all()
-        self.T: Floats | None = None
+        median, spread = sample[len(sample) // 2] * self.ones, sample[-1] - sample[0]
+        self.centre: Floats = median * np.any(abs(median) > spread)
+        # Modest offsets can be taken off a whole product afterwards, which is quicker.
+        self.whole = self.X.dtype == np.float64 and np.all(abs(median) <= 100 * spread)
+        self.basis: Whitening | None = None
 
     def centred(self, rows: slice | Indices) -> Floats:
-        return dense(self.X[rows]) - self.centre
+        # `take` gathers fastest, but would first copy an array that is not contiguous.
+        quick = self.contiguous and not isinstance(rows, slice)
+        block = dense(self.X.take(rows, axis=0) if quick else self.X[rows])
+        return block - self.centre if self.centre.any() else block
 
-    def weighted(self, rows: Indices, weight: Floats) -> Iterator[Floats]:
-        """Blocks of M's `rows`, each row times the root of its weight."""
+    def slopes(self, rows: Indices) -> Floats:
+        """M's `rows`, without the column of ones."""
+        return self.centred(rows) @ self.basis.T if self.basis else self.centred(rows)
+
+    def take(self, rows: Indices) -> Floats:
+        return np.hstack([self.slopes(rows), np.ones((len(rows), self.ones))])
+
+    def triangle(self, weight: Floats, order: Any = slice(None)) -> Floats:
+        """R for the weighted rows of M, with the columns in this `order`."""
+        rows = np.flatnonzero(weight)
+        parts = (rows[part] for part in blocks(len(rows), self.n))
+        pieces = (self.take(r)[:, order] * np.sqrt(weight[r, None]) for r in parts)
+        return triangle(pieces, self.take(rows[:0]).shape[1])
+
+    def gram(self, rows: Indices, weight: Floats) -> Floats:
+        """MᵀWM over `rows`, which have these weights."""
+        k = self.slopes(rows[:0]).shape[1]
+        products, sums, roots = np.zeros((k, k)), np.zeros(k), np.sqrt(weight)
+        weighted = np.any(roots != 1)
         for part in blocks(len(rows), self.n):
-            block = self.centred(rows[part])
-            block = block if self.T is None else block @ self.T
-            block = np.hstack([block, np.ones((len(block), self.ones))])
-            block *= np.sqrt(weight[rows[part], None])
-            yield block
+            block = self.slopes(rows[part])
+            if weighted:
+                block *= roots[part, None]
+            products += block.T @ block
+            sums += roots[part] @ block
+        if not self.ones:
+            return products
+        return np.vstack([np.column_stack([products, sums]), [*sums, weight.sum()]])
 
-    def gram(self, rows: Indices, weight: Floats) -> Any:
-        return sum(block.T @ block for block in self.weighted(rows, weight))
+# %% ../../nbs/band/06_design.ipynb #068f80c7
+class Products(Rows):
+    """Mθ and Mᵀv."""
+
+    def split(self, theta: Floats) -> Start:
+        """The coefficients of this X, and the intercept."""
+        slopes = theta[: len(theta) - self.ones]
+        coef = self.basis.times(slopes) if self.basis else slopes
+        return coef, float(theta[-1] - self.centre @ coef) if self.ones else 0.0
 
     def predict(self, theta: Floats) -> Floats:
         coef, intercept = self.split(theta)
         if self.whole:
-            return np.asarray(self.X @ coef + intercept)
+            prediction: Floats = self.X @ coef
+            prediction += intercept
+            return prediction
         parts = [self.centred(part) @ coef for part in blocks(self.m, self.n)]
         return np.concatenate(parts) + (theta[-1] if self.ones else 0)
 
@@ -138,14 +181,8 @@ class Rows:
             pulled = force @ self.X - total * self.centre
         else:
             pulled = sum(force[p] @ self.centred(p) for p in blocks(self.m, self.n))
-        pulled = pulled if self.T is None else pulled @ self.T
+        pulled = self.basis.transposed_times(pulled) if self.basis else pulled
         return np.append(pulled, [total] * self.ones)
-
-    def split(self, theta: Floats) -> Start:
-        """The coefficients of this X, and the intercept."""
-        slopes = theta[: len(theta) - self.ones]
-        coef = slopes if self.T is None else self.T @ slopes
-        return coef, float(theta[-1] - self.centre @ coef) if self.ones else 0.0
 
 # %% ../../nbs/band/06_design.ipynb #1628dcc6
 def singular_solver(root: Floats, scale: Floats) -> Solve:
@@ -161,43 +198,45 @@ def singular_solver(root: Floats, scale: Floats) -> Solve:
     return solve
 
 # %% ../../nbs/band/06_design.ipynb #22b7c17e
-class TallDesign(Rows):
+class TallDesign(Products):
     """Direct solves for X with at least as many rows as columns."""
 
     exact = True
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self.curvature, self.hessian = np.zeros(self.m), 0.0
+        self.curvature: Floats = np.zeros(self.m)
+        self.hessian: Any = 0.0
         self.root = np.sqrt(problem.alpha) * np.eye(self.n, self.n + self.ones)
         self.P: Floats = np.diag([problem.alpha] * self.n + [0.0] * self.ones)
         stride = self.m // (20 * self.n + 500) + 1
         with np.errstate(all="ignore"):  # Extreme scales fail the test, as they should.
-            gram = self.gram(np.arange(0, self.m, stride), problem.weight)
+            gram = self.gram(np.arange(0, self.m, stride), problem.weight[::stride])
             full = stride * gram + self.P
             self.scale = np.sqrt(np.diag(full))
             safe = safe_cholesky(full / np.outer(self.scale, self.scale), 1e-8)
-        if safe is None or self.scale.min() < 1e-100:
+        if safe is None or np.any(abs(np.log10(self.scale)) > 50):
             self._whiten(problem)
         elif stride == 1:
             self.curvature, self.hessian = problem.weight, gram
 
     def _whiten(self, problem: Problem) -> None:
-        pieces = self.weighted(np.arange(self.m), problem.weight)
         # With the ones first, the rest of R belongs to the exactly centred columns.
-        R = triangle((np.roll(p, self.ones, 1) for p in pieces), self.n + self.ones)
+        R = self.triangle(problem.weight, np.arange(-self.ones, self.n))
         if self.ones:
             self.centre, R = self.centre + R[0, 1:] / R[0, 0], R[1:, 1:]
         total = np.sqrt(problem.weight.sum())
         length = np.hypot(np.hypot.reduce(R, axis=0), total * self.centre)
         directions = useful_directions(R, length, self.m)
-        self.T, self.inverse = whitening(R, directions, problem.alpha)
-        self.root = np.pad(np.sqrt(problem.alpha) * self.T, [(0, 0), (0, self.ones)])
+        self.basis = Whitening(R, directions, problem.alpha)
+        self.root = np.pad(
+            np.sqrt(problem.alpha) * self.basis.T, [(0, 0), (0, self.ones)]
+        )
         self.P = self.root.T @ self.root
-        self.scale = np.append(np.ones(self.T.shape[1]), [total] * self.ones)
+        self.scale = np.append(np.ones(directions.shape[1]), [total] * self.ones)
 
     def encode(self, coef: Floats, intercept: float) -> Floats:
-        slopes = coef if self.T is None else self.inverse @ coef
+        slopes = self.basis.inverse @ coef if self.basis else coef
         return np.append(slopes, [intercept + self.centre @ coef] * self.ones)
 
     def decode(self, theta: Floats) -> Start:
@@ -209,16 +248,18 @@ class TallDesign(Rows):
     def factor(self, curvature: Floats, stiffness: float = 1.0) -> Solve:
         if not len(self.scale):
             return lambda gradient, noise: gradient
-        change = curvature - self.curvature
-        if np.count_nonzero(change) < np.count_nonzero(curvature):
-            self.hessian += self.gram(np.flatnonzero(change > 0), change)
-            self.hessian -= self.gram(np.flatnonzero(change < 0), -change)
+        changed, curved = curvature != self.curvature, curvature > 0
+        if np.count_nonzero(changed) < np.count_nonzero(curved):
+            rows = np.flatnonzero(changed)
+            change = curvature[rows] - self.curvature[rows]
+            self.hessian += self.gram(rows[change > 0], change[change > 0])
+            self.hessian -= self.gram(rows[change < 0], -change[change < 0])
         else:
-            self.hessian = self.gram(np.flatnonzero(curvature), curvature)
+            rows = np.flatnonzero(curved)
+            self.hessian = self.gram(rows, curvature[rows])
         self.curvature, scale = curvature, self.scale
         system = (self.hessian + stiffness * self.P) / np.outer(scale, scale)
         if (upper := safe_cholesky(system, 1e-12)) is not None:
             return lambda gradient, _: lapack.dpotrs(upper, gradient / scale)[0] / scale
-        R = triangle(self.weighted(np.flatnonzero(curvature), curvature), len(scale))
-        R = triangle([R, np.sqrt(stiffness) * self.root], len(scale))
-        return singular_solver(R, scale)
+        pieces = [self.triangle(curvature), np.sqrt(stiffness) * self.root]
+        return singular_solver(triangle(pieces, len(scale)), scale)

@@ -127,6 +127,7 @@ def interior(problem: Problem, start: Start | None = None) -> Solution:
         if n_iter < MAX_ITER:
             step, t = mehrotra_step(design, hinges, at)
             at, imbalance = at.moved(step, t), imbalance * (1 - t)
+            problem.on_step()
     pull = abs(hinges.by_row(hinges.sign * at.force)) / problem.weight
     support = np.flatnonzero((pull > 1e-6 * pull.max()) & (not perfect))
     optimality = 0.0 if perfect else float(gap / (value + floor))

@@ -53,7 +53,9 @@ def check_tolerance(tolerance: ArrayLike | None, m: int) -> Floats:
 # %% ../../nbs/band/01_loss.ipynb #5e71ab0a
 def excess(prediction: Floats, band: Band) -> Floats:
     """How far each prediction lies above (+) or below (-) its interval."""
-    return prediction - np.minimum(np.maximum(prediction, band.lower), band.upper)
+    nearest: Floats = np.maximum(prediction, band.lower)
+    np.minimum(nearest, band.upper, out=nearest)
+    return np.subtract(prediction, nearest, out=nearest)
 
 # %% ../../nbs/band/01_loss.ipynb #ebd705ad
 LOSSES = ("squared", "absolute", "huber")

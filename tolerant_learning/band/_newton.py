@@ -7,12 +7,13 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._conventions import Floats, Indices
-from ._design import ROUNDING, Design
+from ._design import ROUNDING, Design, TallDesign, safe_cholesky
 from ._loss import Band, excess
 from tolerant_learning.band._problem import (
     Problem,
@@ -24,7 +25,7 @@ from ._sparse import make_design
 
 # %% auto #0
 __all__ = ['PATIENCE', 'MAX_ITER', 'slope_at', 'curved_at', 'Line', 'step_length', 'Descent', 'descend', 'least_squares_start',
-           'first_guess', 'descend_gently', 'newton', 'solve_newton']
+           'sample_start', 'watch_doubtful_rows', 'descend_gently', 'newton', 'solve_newton']
 
 # %% ../../nbs/band/04_newton.ipynb #e49de306
 def slope_at(prediction: Floats, band: Band, delta: float) -> Floats:
@@ -35,8 +36,10 @@ def slope_at(prediction: Floats, band: Band, delta: float) -> Floats:
 
 def curved_at(prediction: Floats, band: Band, delta: float, slack: float) -> Any:
     """Which rows are on a curved piece of their loss, or within `slack` of one."""
-    beyond = np.maximum(prediction - band.upper, band.lower - prediction)
-    return (beyond >= -slack) & (beyond <= delta + slack)
+    outside = (prediction + slack >= band.upper) | (prediction - slack <= band.lower)
+    if delta == np.inf:
+        return outside
+    return outside & (abs(excess(prediction, band)) <= delta + slack)
 
 # %% ../../nbs/band/04_newton.ipynb #4803e6b9
 class Line:
@@ -45,7 +48,11 @@ class Line:
     def __init__(self, problem: Problem, prediction: Floats) -> None:
         self.problem, self.prediction = problem, prediction
         self.slope = slope_at(prediction, problem.band, problem.delta)
-        self.slack = 4 * ROUNDING * max(1, abs(prediction).max(), abs(self.slope).max())
+        self.slack = (
+            4
+            * ROUNDING
+            * max(1, prediction.max(), -prediction.min(), np.ptp(self.slope))
+        )
         self.curved = curved_at(prediction, problem.band, problem.delta, self.slack)
 
     def crossing(self, move: Floats) -> Indices:
@@ -98,18 +105,23 @@ class Descent(NamedTuple):
 
 # %% ../../nbs/band/04_newton.ipynb #f7a657c7
 def descend(
-    problem: Problem, design: Design, theta: Floats, stiffness: float, max_iter: int
+    problem: Problem,
+    design: Design,
+    theta: Floats,
+    stiffness: float,
+    max_iter: int,
+    settled: bool = False,
 ) -> Descent:
     """Take Newton steps from `theta` until it is optimal, or for `max_iter` steps."""
     weight, prediction = problem.weight, design.predict(theta)
-    settled, previous = False, np.inf
+    previous = np.inf
     for n_iter in range(max_iter + 1):
         line = Line(problem, prediction)
         ridge = stiffness * design.ridge(theta)
         gradient = design.pull(force := weight * line.slope) + ridge
         size = float(np.linalg.norm(gradient / design.scale))
         forces = float(np.sqrt(force @ line.slope))
-        noise = (1e-14 if design.exact else 1e-10) * forces
+        noise = (1e-14 if design.exact else 1e-9) * forces
         goal = noise + line.slack * np.sqrt(weight @ line.curved) / 4
         # A settled step that does not shrink the gradient has met rounding error.
         done = settled and (size <= goal or design.exact and size > previous / 2)
@@ -118,11 +130,14 @@ def descend(
         solve = design.factor(weight * line.curved, stiffness)
         step = -solve(gradient, noise if design.exact else max(noise, size / 10))
         move = design.predict(step)
+        problem.on_step()
         previous = size if settled else np.inf
         settled = not len(line.crossing(move))
         bend = stiffness * float(step @ design.ridge(step))
         t = 1.0 if settled else step_length(line, move, float(step @ ridge), bend)
-        theta, prediction = theta + t * step, prediction + t * move
+        theta = theta + t * step
+        # The last steps polish, and must see the true residuals, free of any drift.
+        prediction = design.predict(theta) if settled else prediction + t * move
     return Descent(theta, line, n_iter, size, bool(done))
 
 # %% ../../nbs/band/04_newton.ipynb #5395d4bc
@@ -141,42 +156,79 @@ def least_squares_start(problem: Problem, design: Design) -> Floats:
     return design.factor(problem.weight)(gradient, float(leeway))
 
 
-def first_guess(problem: Problem, design: Design) -> Floats:
-    m, n = problem.X.shape
-    if m < 100 * n + 4000 or not design.exact:
-        return least_squares_start(problem, design)
-    sample = replace(problem.rows(slice(None, None, 8)), alpha=problem.alpha / 8)
-    return design.encode(*newton(sample, None)[:2])
+def sample_start(problem: Problem, design: Design) -> Floats:
+    """The solution on a sample of the rows."""
+    stride = max(10, len(problem.weight) // (500 * problem.X.shape[1]))
+    sample = problem.rows(slice(None, None, stride))
+    found = newton(replace(sample, alpha=problem.alpha / stride), None)
+    return design.encode(found.coef, found.intercept)
+
+# %% ../../nbs/band/04_newton.ipynb #0c668073
+def watch_doubtful_rows(problem: Problem, design: TallDesign, theta: Floats) -> Floats:
+    """One full step from `theta`, then the minimum if only nearby rows can cross."""
+    line, weight = Line(problem, design.predict(theta)), problem.weight
+    gradient = design.pull(weight * line.slope) + design.ridge(theta)
+    step = -design.factor(weight * line.curved)(gradient, 0)
+    move = design.predict(step)
+    near = 0.15 * np.sqrt(move @ move / len(move))
+    curved = partial(curved_at, line.prediction + move, problem.band, problem.delta)
+    doubtful = curved(near) != curved(-near)
+    doubtful[line.crossing(move)] = True
+    rows = np.flatnonzero(doubtful)
+    if not 0 < len(rows) < len(weight) / 4:
+        return theta if len(rows) else theta + step
+    M, curvature = design.take(rows), weight[rows] * line.curved[rows]
+    fixed = design.hessian + design.P - M.T @ (curvature[:, None] * M)
+    scaled = safe_cholesky(fixed / np.outer(design.scale, design.scale), 1e-8)
+    if scaled is None:
+        return theta
+    inverse = np.linalg.inv(scaled) / design.scale[:, None]
+    # At θ + step, the fixed quadratic's slope cancels these rows' foretold slopes.
+    A, foretold = M @ inverse, weight[rows] * line.slope[rows] + curvature * move[rows]
+    v = -foretold @ A
+    origin = line.prediction[rows] + move[rows] - A @ v
+    band = Band(*(edge[rows] - origin for edge in problem.band))
+    small = Problem(A, band, weight[rows], 1.0, problem.loss, problem.delta, False)
+    return np.asarray(theta + step + inverse @ (newton(small, (v, 0.0)).coef - v))
 
 # %% ../../nbs/band/04_newton.ipynb #b189cd81
 PATIENCE, MAX_ITER = 12, 2000
 
 
 def descend_gently(
-    problem: Problem, design: Design, theta: Floats, stiffness: float = 1.0
+    problem: Problem, design: Design, theta: Floats, settled: bool = False
 ) -> Descent:
     """Descend, by way of rounder problems if this one is slow."""
-    found = descend(problem, design, theta, stiffness, PATIENCE)
+    found = descend(problem, design, theta, 1.0, PATIENCE, settled)
     if found.converged:
         return found
-    theta, spent = found.theta, found.n_iter
-    ridge_share = np.max(design.ridge(np.ones_like(theta)) / design.scale**2)
-    stiffer = 30 if 0 < stiffness * ridge_share < 0.01 else 1
-    wider = 10 if problem.delta < 0.1 else 1
-    if stiffer * wider > 1 and stiffness < 1e30:
-        rounder = replace(problem, delta=problem.delta * wider)
-        found = descend_gently(rounder, design, theta, stiffness * stiffer)
-        theta, spent = found.theta, spent + found.n_iter
-    found = descend(problem, design, theta, stiffness, MAX_ITER)
-    return found._replace(n_iter=spent + found.n_iter)
+    # How the ridge compares with the data, and the cap with a typical target.
+    shares = abs(design.ridge(np.ones_like(theta))) / design.scale**2
+    share = np.median(shares[shares > 0]) if shares.any() else 1.0
+    stiffer = int(np.clip(np.log10(0.1 / share), 0, 20))
+    wider = int(np.log10(np.clip(1 / problem.delta, 1, 1e20)))
+    spent = found.n_iter
+    for level in range(max(stiffer, wider), -1, -1):
+        rounder = replace(problem, delta=problem.delta * 10.0 ** min(level, wider))
+        stiffness, budget = 10.0 ** min(level, stiffer), PATIENCE if level else MAX_ITER
+        found = descend(rounder, design, found.theta, stiffness, budget)
+        spent += found.n_iter
+    return found._replace(n_iter=spent)
 
 # %% ../../nbs/band/04_newton.ipynb #da6fa909
 def newton(problem: Problem, start: Start | None) -> Solution:
     design = make_design(problem)
-    theta = first_guess(problem, design) if start is None else design.encode(*start)
-    found = descend_gently(problem, design, theta)
+    m, n = problem.X.shape
+    if start is not None:
+        found = descend_gently(problem, design, design.encode(*start))
+    elif m >= 100 * n + 15_000 and isinstance(design, TallDesign):
+        theta = watch_doubtful_rows(problem, design, sample_start(problem, design))
+        found = descend_gently(problem, design, theta, settled=design.basis is None)
+        found = found._replace(n_iter=found.n_iter + 1)
+    else:
+        found = descend_gently(problem, design, least_squares_start(problem, design))
     line = found.line
-    size = np.sqrt(problem.weight @ (1 + line.prediction**2 + line.slope**2))
+    size = np.sqrt(problem.weight @ (1 + line.slope**2))
     support = np.flatnonzero(abs(line.slope) > 4 * line.slack)
     optimality = float(found.gradient_norm / size)
     fit = design.decode(found.theta)

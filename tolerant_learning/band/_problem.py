@@ -29,6 +29,7 @@ class Problem:
     loss: str = "squared"
     delta: float = np.inf  # Infinite unless the loss is "huber".
     fit_intercept: bool = True
+    on_step: Callable[[], object] = lambda: None  # For a progress bar.
 
     def objective(self, coef: Floats, intercept: float = 0.0) -> float:
         gap = excess(self.X @ coef + intercept, self.band)
@@ -60,20 +61,19 @@ def constant_fit(problem: Problem) -> float | None:
     ends = [end for end in (low, high) if np.isfinite(end)]
     return float(np.mean(ends or 0.0)) if low <= high else None
 
-# %% ../../nbs/band/02_problem.ipynb #9b2c0bf2
-def _typical(values: Floats) -> float:
-    return float(np.median(values[:: len(values) // 1000 + 1])) if len(values) else 0.0
-
-
+# %% ../../nbs/band/02_problem.ipynb #988aff5f
 def standardise(problem: Problem) -> tuple[Problem, float, float]:
     """Return the problem in standard units, with the centre and the spread."""
     lower, upper = problem.band
-    centre = _typical(np.clip(0, lower, upper)) if problem.fit_intercept else 0.0
-    lower, upper = lower - centre, upper - centre
-    distance = abs(np.clip(0, lower, upper))
-    spread = 2.0 ** np.frexp(_typical(distance[distance > 0]))[1]
+    sample = np.array([edge[:: len(edge) // 1000 + 1] for edge in problem.band])
+    centre = float(np.median(np.clip(0, *sample))) if problem.fit_intercept else 0.0
+    distance = abs(np.clip(0, *(sample - centre)))
+    if not distance.any():  # The sample may have missed the few rows that differ.
+        distance = abs(np.clip(0, lower - centre, upper - centre))
+    typical = np.median(distance[distance > 0]) if distance.any() else 1.0
+    spread = 2.0 ** np.frexp(typical)[1]
     alpha = problem.alpha * spread if problem.loss == "absolute" else problem.alpha
-    band = Band(lower / spread, upper / spread)
+    band = Band((lower - centre) / spread, (upper - centre) / spread)
     scaled = replace(problem, band=band, alpha=alpha, delta=problem.delta / spread)
     return scaled, centre, float(spread)
 
@@ -87,7 +87,7 @@ def solve_in_standard_units(
     start: Start | Solution | None = None,
 ) -> Solution:
     """Call `solver` on a tidied problem, and translate its answer back."""
-    kept = np.flatnonzero(problem.weight)
+    kept = np.flatnonzero(problem.weight > 0)
     if len(kept) < len(problem.weight):
         problem = problem.rows(kept)
     if problem.alpha > 0 and (level := constant_fit(problem)) is not None:

@@ -47,7 +47,7 @@ def as_program(problem: Problem) -> tuple[Any, Any, Any]:
 # %% ../../nbs/band/03_program.ipynb #a284a1db
 def _solve_program(problem: Problem, start: Start | None) -> Solution:
     program, coef, intercept = as_program(problem)
-    strict = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-12)
+    strict = {"tol_gap_abs": 1e-13, "tol_gap_rel": 1e-12, "tol_feas": 1e-8}
     # Clarabel reports "inaccurate" when it meets only these, which is still plenty.
     enough = {f"reduced_{name}": 1e-7 for name in strict}
     with warnings.catch_warnings():

@@ -31,6 +31,7 @@ class RowSpace(NamedTuple):
 # %% ../../nbs/band/07_wide.ipynb #d48ca251
 def inner_products(X: Any, centre: Floats) -> Floats:
     if sparse.issparse(X):
+        X = X.astype(float)
         along = X @ centre
         return np.asarray(dense(X @ X.T) - along - along[:, None] + centre @ centre)
     pieces = (X[:, part] - centre[part] for part in blocks(X.shape[1], len(X)))

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 from operator import itemgetter
 from typing import Any, Self
 
@@ -94,7 +95,7 @@ class TolerantRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     n_jobs : int, optional
         The number of joblib workers over several targets.
     verbose : bool, default=False
-        Whether to show a progress bar over the targets.
+        Whether to show a progress bar, over the solver's steps or several targets.
 
     Attributes
     ----------
@@ -175,12 +176,7 @@ class TolerantRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """
         with all_or_nothing(self):
             problems, several = _problems(self, X, y, sample_weight, tolerance)
-            starts = _starts(self, len(problems))
-            jobs = (delayed(solve)(p, s, self.solver) for p, s in zip(problems, starts))
-            found = Parallel(self.n_jobs, prefer="threads", return_as="generator")(jobs)
-            if self.verbose:
-                found = tqdm(found, "targets", len(problems))
-            solutions = list(found)
+            solutions = _solve_each(self, problems)
             for problem, solution in zip(problems, solutions):
                 warn_if_doubtful(problem, solution)
             gather = np.array if several else itemgetter(0)
@@ -226,6 +222,18 @@ def _problems(
     bands = [make_band(column, tau, sides) for column in y.reshape(len(y), -1).T]
     settings = alpha, model.loss, delta, bool(model.fit_intercept)
     return [Problem(X, band, weight, *settings) for band in bands], y.ndim == 2
+
+# %% ../../nbs/regression/01_linear.ipynb #d53ac4b0
+def _solve_each(model: TolerantRegressor, problems: list[Problem]) -> list[Solution]:
+    starts, quiet = _starts(model, len(problems)), not model.verbose
+    if len(problems) == 1:
+        with tqdm(unit=" steps", disable=quiet) as bar:
+            return [
+                solve(replace(problems[0], on_step=bar.update), starts[0], model.solver)
+            ]
+    jobs = (delayed(solve)(*job, model.solver) for job in zip(problems, starts))
+    workers = Parallel(model.n_jobs, prefer="threads", return_as="generator")
+    return list(tqdm(workers(jobs), "targets", len(problems), disable=quiet))
 
 
 def _starts(model: TolerantRegressor, n_targets: int) -> list[Start | None]:

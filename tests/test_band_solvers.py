@@ -1,0 +1,178 @@
+"""The band solvers against cvxpy, QR and their own optimality conditions."""
+
+import numpy as np
+import pytest
+from band_cases import SHAPES, awkward_problem, objective, referee
+from numpy.testing import assert_allclose
+from scipy import linalg, sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import OneHotEncoder
+
+from tolerant_learning import TolerantRegressor
+from tolerant_learning.band import _interior, _newton
+from tolerant_learning.datasets import make_linear
+
+LOSSES = ["squared", "huber", "absolute"]
+each_loss = pytest.mark.parametrize("loss", LOSSES)
+band_may_hold_all = pytest.mark.filterwarnings("ignore:The band holds every row")
+
+
+def plain(X, y):
+    return {
+        "X": X,
+        "y": y,
+        "sample_weight": np.ones(len(y)),
+        "tolerance": np.ones((len(y), 2)),
+    }
+
+
+def reached(settings, data, solver="auto"):
+    model = TolerantRegressor(**settings, solver=solver).fit(**data)
+    assert model.optimality_ < 1e-6
+    return objective(settings, data, model.coef_, model.intercept_)
+
+
+@band_may_hold_all
+@each_loss
+@pytest.mark.parametrize("shape", SHAPES)
+def test_sweep_reaches_the_referees_objective(shape, loss):
+    # A minimum of zero can be met only to the rounding error of the residuals.
+    floor = 1e-11 if loss == "absolute" else 1e-22
+    for seed in range(20):
+        settings, data = awkward_problem(shape, loss, seed)
+        assert (
+            reached(settings, data) <= referee(settings, data) * (1 + 1e-8) + floor
+        ), seed
+
+
+@band_may_hold_all
+@each_loss
+def test_the_cvxpy_solver_agrees_on_general_bands(loss):
+    for seed in range(8):
+        settings, data = awkward_problem("tall", loss, seed)
+        assert_allclose(
+            reached(settings, data, "cvxpy"), reached(settings, data), 1e-7, 1e-9
+        )
+
+
+@each_loss
+@pytest.mark.parametrize("solver", ["auto", "cvxpy"])
+def test_support_is_the_rows_on_or_outside_the_band(loss, solver):
+    X, y, _ = make_linear(60, 3, random_state=0)
+    weight = np.arange(60) % 3
+    model = TolerantRegressor(0.8, loss=loss, delta=0.3, solver=solver).fit(
+        X, y, weight
+    )
+    outside = abs(model.predict(X) - y) > 0.8 - 1e-7
+    assert list(model.support_) == list(np.flatnonzero(outside & (weight > 0)))
+
+
+@pytest.mark.parametrize("degree", [4, 8, 12, 16])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_raw_polynomials_are_as_accurate_as_qr(degree, fit_intercept):
+    ratios = []
+    for seed in range(9):
+        rng = np.random.default_rng(seed)
+        X = np.vander(rng.uniform(0, 4, 100), degree + 1)
+        truth = rng.normal(size=degree + 1) / X.max(axis=0)
+        Q, R = np.linalg.qr(X)
+        by_qr = linalg.solve_triangular(R, Q.T @ (X @ truth))
+        model = TolerantRegressor(fit_intercept=fit_intercept)
+        model.fit(X[:, :-1] if fit_intercept else X, X @ truth)
+        ours = np.append(model.coef_, [model.intercept_] * fit_intercept)
+        ratios.append(abs(ours - truth).max() / abs(by_qr - truth).max())
+    assert np.median(ratios) < 2
+
+
+@pytest.mark.parametrize("shape", ["wide", "deficient", "wide_scaled", "square"])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_least_squares_has_minimum_norm(shape, fit_intercept):
+    for seed in range(5):
+        data = awkward_problem(shape, "squared", seed)[1]
+        X, y = np.tile(data["X"], (2, 1)), np.append(data["y"], data["y"] + 0.1)
+        centred = X - fit_intercept * X.mean(axis=0), y - fit_intercept * y.mean()
+        expected = np.linalg.lstsq(*centred, rcond=1e-12)[0]
+        model = TolerantRegressor(fit_intercept=fit_intercept).fit(X, y)
+        assert_allclose(model.coef_, expected, atol=1e-8 * abs(expected).max())
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"tau": 0},
+        {"tau": 0.01},
+        {"tau": 0.7, "alpha": 50},
+        {"tau": 0.7, "loss": "huber", "delta": 0.2},
+        {"tau": 1.725, "alpha": 1e-8},
+        {"tau": 1.8, "alpha": 1e-3},
+        {"tau": 0.7, "loss": "huber", "delta": 1e-5},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("twin", [False, True])
+def test_the_shortcuts_for_many_rows_end_at_a_zero_gradient(settings, twin):
+    X, y, _ = make_linear(20_000, 6, noise="uniform", random_state=0)
+    X = np.column_stack([X, X[:, 0] + 5]) if twin else X
+    weight = 1.0 + np.arange(len(y)) % 3
+    model = TolerantRegressor(**settings).fit(X, y, weight)
+    residual, cap = model.predict(X) - y, model.delta or np.inf
+    force = weight * np.clip(
+        residual - np.clip(residual, -model.tau, model.tau), -cap, cap
+    )
+    gradient = np.append(force @ X + model.alpha * model.coef_, force.sum())
+    assert abs(gradient).max() < 1e-9 * abs(force).sum()
+
+
+def test_watching_the_doubtful_rows_leaves_nothing_for_the_main_loop():
+    X, y, _ = make_linear(40_000, 10, random_state=0)
+    assert TolerantRegressor(0.7, alpha=1).fit(X, y).n_iter_ == 1
+
+
+@each_loss
+@pytest.mark.parametrize("shape", [(900, 160), (120, 1200)])
+@pytest.mark.parametrize("tau, alpha", [(0.5, 1), (0.9, 1e-5), (0, 0)])
+def test_large_sparse_reaches_the_dense_fit(loss, shape, tau, alpha):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array(shape, density=0.05, random_state=rng, format="csr")
+    y = X @ rng.normal(size=shape[1]) + rng.uniform(-1, 1, shape[0])
+    model = TolerantRegressor(tau, loss=loss, alpha=alpha, delta=0.3)
+    expected = model.fit(X.toarray(), y).coef_
+    assert_allclose(model.fit(X, y).coef_, expected, atol=1e-5)
+
+
+@each_loss
+@pytest.mark.parametrize("alpha", [0, 1])
+def test_sparse_dummies_beside_raw_columns(loss, alpha):
+    rng = np.random.default_rng(0)
+    dummies = OneHotEncoder().fit_transform(rng.integers(0, 50, (1000, 3)))
+    raw = rng.normal(size=(1000, 3)) * [1, 1e3, 0] + [1e6, 0, 0.1]
+    X = sparse.hstack([dummies, raw]).tocsr()
+    y = dummies @ rng.normal(size=150) + raw[:, 0] - 1e6 + rng.normal(size=1000)
+    settings = {"tau": 0.3, "loss": loss, "alpha": alpha, "delta": 1}
+    assert_allclose(
+        reached(settings, plain(X, y)), reached(settings, plain(X.toarray(), y)), 1e-8
+    )
+    if loss == "squared":
+        model = TolerantRegressor(**settings)
+        assert_allclose(
+            model.fit(X, y).coef_, model.fit(X.toarray(), y).coef_, atol=1e-5
+        )
+
+
+@pytest.mark.parametrize("loss", ["huber", "absolute"])
+def test_how_wild_an_outlier_is_does_not_matter(loss):
+    X, y, _ = make_linear(60, 4, random_state=0)
+    model = TolerantRegressor(0.5, loss=loss, delta=0.5)
+    mild, wild = (model.fit(X, np.append(far, y[1:])).coef_ for far in (100, 1e14))
+    assert_allclose(wild, mild, atol=1e-7)
+
+
+@each_loss
+def test_running_out_of_steps_warns(loss, monkeypatch):
+    monkeypatch.setattr(_newton, "PATIENCE", 0)
+    monkeypatch.setattr(_newton, "MAX_ITER", 1)
+    monkeypatch.setattr(_interior, "MAX_ITER", 1)
+    X, y, _ = make_linear(200, 8, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="optimality"):
+        model = TolerantRegressor(1.5, loss=loss, delta=0.5).fit(X, y)
+    assert model.optimality_ > 1e-6

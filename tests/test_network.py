@@ -20,7 +20,7 @@ def test_the_objective_and_its_gradient(hidden, n_classes):
     X, y = scale(rng.normal(size=(30, 2))), np.arange(30) % n_classes
     sizes = [2, *hidden, 1 if n_classes == 2 else n_classes]
     layers = [rng.normal(0, 2, (a + 1, b)) for a, b in zip(sizes, sizes[1:])]
-    problem = (Standardised(X), y, 0.0, 8.0, 0.3)
+    problem = (Standardised(X), y, 0.0, 30.0, 0.3)
     value, gradients = _objective(layers, *problem)
 
     model = TolerantMLPClassifier()
@@ -28,7 +28,7 @@ def test_the_objective_and_its_gradient(hidden, n_classes):
     model.coefs_, model.intercepts_ = [W[:-1] for W in layers], [W[-1] for W in layers]
     loss = np.sum((model.predict_proba(X) - np.eye(n_classes)[y]) ** 2) / 4
     decay = 0.15 * sum(np.sum(W**2) for W in model.coefs_)
-    penalty = instability(model, X, 8.0).mean()
+    penalty = instability(model, X, 30.0).mean()
     assert penalty > 0.01
     assert_allclose(value, (loss + decay) / 30 + penalty)
 

@@ -1,4 +1,4 @@
-"""TolerantRegressor as users meet it: known faults, real data, errors and properties."""
+"""TolerantRegressor as users meet it: known faults, real data, errors, properties."""
 
 import tracemalloc
 

@@ -8,8 +8,7 @@ import matplotlib.pyplot as plt
 
 plt.switch_backend("Agg")
 readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
-example = re.findall(r"``` ?python\n(.*?)```", readme, re.DOTALL)[0]
-exec(example, {})
+exec("\n".join(re.findall(r"``` ?python\n(.*?)```", readme, re.DOTALL)), {})
 plot = Path(sys.argv[1])
 plot.parent.mkdir(parents=True, exist_ok=True)
 plt.savefig(plot, dpi=150)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -170,9 +169,9 @@ def watch_doubtful_rows(problem: Problem, design: TallDesign, theta: Floats) -> 
     gradient = design.pull(weight * line.slope) + design.ridge(theta)
     step = -design.factor(weight * line.curved)(gradient, 0)
     move = design.predict(step)
-    near = 0.15 * np.sqrt(move @ move / len(move))
-    curved = partial(curved_at, line.prediction + move, problem.band, problem.delta)
-    doubtful = curved(near) != curved(-near)
+    near = 0.15 * float(np.sqrt(move @ move / len(move)))
+    reached = line.prediction + move, problem.band, problem.delta
+    doubtful = curved_at(*reached, near) != curved_at(*reached, -near)
     doubtful[line.crossing(move)] = True
     rows = np.flatnonzero(doubtful)
     if not 0 < len(rows) < len(weight) / 4:

@@ -41,7 +41,7 @@ class SparseRows:
         if not X.has_canonical_format:  # SciPy would tidy the user's arrays in place.
             X = X.copy()
         self.ones, self.alpha = problem.fit_intercept, problem.alpha
-        self.X, self.shift = without_offsets(X) if self.ones else (X, 0.0)
+        self.X, self.shift = without_offsets(X) if self.ones else (X, np.zeros(1))
         self.transposed, total = self.X.T, problem.weight.sum()
         self.centre = self.transposed @ problem.weight / total * self.ones
         squares = self.transposed.power(2) @ problem.weight

@@ -1,0 +1,38 @@
+"""What the package promises as a whole: a light import, true docstrings, old pickles."""
+
+import doctest
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from numpy.testing import assert_allclose
+
+import tolerant_learning
+
+PICKLES = sorted((Path(__file__).parent / "pickles").glob("*.pkl"))
+
+
+def test_importing_loads_nothing_heavy():
+    script = "import sys, tolerant_learning; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "sklearn" in loaded
+    assert not {"cvxpy", "matplotlib", "ipywidgets", "fastcore", "nbdev"} & set(loaded)
+
+
+def test_the_examples_in_docstrings_run():
+    runner = doctest.DocTestRunner()
+    for name in tolerant_learning.__all__:
+        for example in doctest.DocTestFinder().find(getattr(tolerant_learning, name)):
+            runner.run(example)
+    assert runner.tries > 0 and runner.failures == 0
+
+
+@pytest.mark.parametrize("path", PICKLES, ids=lambda path: path.stem)
+def test_stored_objects_answer_as_they_did(path):
+    """Each record is an object, a method's name, its argument and what it returned."""
+    records = pickle.loads(path.read_bytes())
+    assert records
+    for stored, method, argument, answer in records:
+        assert_allclose(getattr(stored, method)(argument)[0], answer, atol=1e-9)

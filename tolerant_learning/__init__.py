@@ -10,6 +10,7 @@ from .regression._linear import TolerantRegressor
 from .stability._classifier import ParzenClassifier
 from .stability._logistic import StableLogisticRegression
 from .stability._penalty import instability
+from .theory._certificate import Certificate, certify_improvement
 from .theory._path import TolerantPath, chebyshev_tolerance
 from .theory._trace import tolerant_path
 
@@ -17,11 +18,13 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AutoTolerantRegressor",
+    "Certificate",
     "ParzenClassifier",
     "StableLogisticRegression",
     "TolerantMLPClassifier",
     "TolerantPath",
     "TolerantRegressor",
+    "certify_improvement",
     "chebyshev_tolerance",
     "instability",
     "tolerant_path",

@@ -8,7 +8,7 @@ from __future__ import annotations
 import warnings
 
 import numpy as np
-from scipy.linalg import qr
+from scipy.linalg import qr, svd
 from sklearn.exceptions import ConvergenceWarning
 
 from .._conventions import Floats
@@ -38,7 +38,10 @@ class Curvature:
             else:
                 # The zero rows see to it that every axis is returned.
                 R = qr(np.vstack([self.Z[active], 0 * V]), mode="raw")[1]
-                _, singular, Vt = np.linalg.svd(R)
+                try:
+                    _, singular, Vt = svd(R)
+                except np.linalg.LinAlgError:  # The quick driver can fail on ties.
+                    _, singular, Vt = svd(R, lapack_driver="gesvd")
                 self.axes = singular, Vt.T
         return self.axes
 
@@ -137,7 +140,7 @@ class Walker:
         # Only at the start must a residual that is zero be told from its rounding.
         hair = np.minimum(near, 1e-8 * strongest) if self.tau == 0 else EPS * strongest
         outside = ~edges.ridge & (excess > hair)
-        unpenalised = not edges.ridge.any() or np.abs(self.point[1:]).max() < TIE
+        unpenalised = np.all((np.abs(excess) <= near + TIE * edges.length)[edges.ridge])
         if not np.any(outside & (edges.t > 0) & ((excess > near) | (not unpenalised))):
             return False
         fixed = outside | edges.ridge

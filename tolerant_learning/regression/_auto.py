@@ -36,7 +36,6 @@ from tolerant_learning._conventions import (
 from ..band._loss import check_tolerance
 from tolerant_learning.regression._evidence import (
     CAPPED,
-    Run,
     Search,
     Selection,
     choose_by_variance,
@@ -47,6 +46,7 @@ from ._ridge import Spectrum
 from ._selection import Task
 from ._units import standardise
 from tolerant_learning.regression._validation import (
+    Run,
     Split,
     choose_by_cv,
     choose_by_mean_error,
@@ -87,7 +87,7 @@ class AutoTolerantRegressor(RegressorMixin, BaseEstimator):
         fixed, shuffled fifth), and under any criterion for `predict_interval`. With
         `groups`, the defaults and an integer keep each group together.
     n_jobs : int, optional
-        The number of joblib workers over ladders of candidates, and over folds.
+        The number of joblib workers over folds.
     verbose : bool, default=False
         Whether to show progress bars.
 
@@ -200,8 +200,8 @@ class AutoTolerantRegressor(RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> Floats:
         """Return `X @ coef_ + intercept_`."""
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **FEATURES)
-        return np.asarray(X @ self.coef_ + self.intercept_)
+        features = validate_data(self, X, reset=False, **FEATURES)
+        return np.asarray(features @ self.coef_ + self.intercept_)
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> Floats:
         """Return intervals for new readings, from left-out errors.
@@ -326,7 +326,7 @@ def _choose(
     model: AutoTolerantRegressor, search: Search, splits: list[Split] | None, run: Run
 ) -> Selection:
     if model.criterion == "variance":
-        return choose_by_variance(search, run)
+        return choose_by_variance(search, model.verbose)
     if model.criterion == "mean_error":
         return choose_by_mean_error(search)
     assert splits is not None

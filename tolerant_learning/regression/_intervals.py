@@ -12,13 +12,33 @@ from joblib import delayed
 
 from .._conventions import Floats
 from ..band._problem import Start
-from ._evidence import Run, Search
+from ._evidence import Search
 from ._ridge import one_reading, ridge_residuals
-from ._selection import Choice, Task
-from ._validation import Split, training
+from ._selection import Choice, Task, effective_noise
+from ._validation import Run, Split, training
 
 # %% auto #0
-__all__ = ['dealt_folds', 'fold_misses', 'left_out_errors', 'half_width']
+__all__ = ['by_formula', 'dealt_folds', 'fold_misses', 'left_out_errors', 'half_width']
+
+# %% ../../nbs/regression/07_intervals.ipynb #2e481dbb
+def by_formula(search: Search, choice: Choice, fit: Start) -> Floats | None:
+    """Each row's leave-one-out error, if the formula can be trusted."""
+    task, spectrum, p = search.task, search.spectrum, search.unknowns
+    if spectrum is None:
+        return None
+    if choice[:2] == (0, "squared") and task.closed.all():
+        return ridge_residuals(spectrum, task.y, choice.alpha)
+    fitted = task.predict(fit)
+    # The forces balance about the fit as it was before any recentring.
+    balanced = fitted
+    if choice.recentre:
+        balanced = task.predict(task.solve(choice._replace(recentre=False), fit))
+    noise = effective_noise(task, choice, balanced, p)
+    if noise.spare < p:
+        return None
+    target = balanced + noise.values
+    moved = ridge_residuals(spectrum, target, choice.alpha / noise.curvature)
+    return task.y - fitted + moved - noise.values
 
 # %% ../../nbs/regression/07_intervals.ipynb #ffb6fb9b
 def dealt_folds(task: Task) -> list[Split]:
@@ -47,10 +67,9 @@ def left_out_errors(
     search: Search, choice: Choice, fit: Start, splits: list[Split] | None, run: Run
 ) -> tuple[Floats, Floats]:
     """The sizes of left-out errors in rising order, and how many readings each is."""
-    task, spectrum = search.task, search.spectrum
-    is_ridge = choice[:2] == (0, "squared") and task.closed.all()
-    if spectrum is not None and is_ridge and splits is None:
-        rows, misses = np.arange(len(task.y)), ridge_residuals(spectrum, choice.alpha)
+    task = search.task
+    if splits is None and (misses := by_formula(search, choice, fit)) is not None:
+        rows, misses = np.flatnonzero(task.closed), misses[task.closed]
     else:
         splits = splits or dealt_folds(task)
         jobs = [delayed(fold_misses)(task, split, choice, fit) for split in splits]

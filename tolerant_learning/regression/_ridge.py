@@ -39,7 +39,7 @@ def principal_axes(gram: Floats, total: float) -> tuple[Floats, Floats]:
 def column_gram(X: Any, weight: Floats, centre: Floats) -> Floats:
     if sparse.issparse(X):
         squares = dense(X.T @ X.multiply(weight[:, None]))
-        return squares - weight.sum() * np.outer(centre, centre)
+        return np.asarray(squares - weight.sum() * np.outer(centre, centre))
     root = np.sqrt(weight)[:, None]
     pieces = (root[part] * (X[part] - centre) for part in blocks(*X.shape))
     return np.asarray(sum(piece.T @ piece for piece in pieces))
@@ -91,12 +91,17 @@ def left_out(
     task = spectrum.task
     target = target - task.mean(target) * task.fit_intercept
     pulls = sum((task.weight[part] * target[part]) @ U for part, U in spectrum)
-    inverse = 1 / (spectrum.values[:, None] + alphas)
-    coefs, removed = np.reshape(pulls, (-1, 1)) * inverse, one_reading(task.weight)
+    inverse, removed = 1 / spectrum.values[:, None], one_reading(task.weight)[:, None]
+    shrinkage = inverse * alphas / (spectrum.values[:, None] + alphas)
     for part, U in spectrum:
         leverage = task.fit_intercept / task.weight.sum() + U**2 @ inverse
-        kept = np.maximum(1 - removed[part, None] * leverage, 1e-14)
-        yield part, (target[part, None] - U @ coefs) / kept
+        residual = target[part, None] - (U * pulls) @ inverse
+        room = 1 - removed[part] * leverage
+        exact = abs(room) < 1e-9
+        residual[exact] = room[exact] = 0
+        residual = residual + (U * pulls) @ shrinkage
+        room = room + removed[part] * (U**2 @ shrinkage)
+        yield part, residual / np.maximum(room, 1e-14)
 
 # %% ../../nbs/regression/04_ridge.ipynb #17b23df3
 PENALTIES = np.logspace(-10, 2, 49)
@@ -112,7 +117,7 @@ def best_alpha(spectrum: Spectrum, target: Floats) -> float:
     return float(alphas[errors <= errors.min() * (1 + tie)].max())
 
 
-def ridge_residuals(spectrum: Spectrum, alpha: float) -> Floats:
+def ridge_residuals(spectrum: Spectrum, target: Floats, alpha: float) -> Floats:
     """Each row's residual under the ridge fit that leaves it out."""
-    pieces = left_out(spectrum, spectrum.task.y, np.array([alpha]))
+    pieces = left_out(spectrum, target, np.array([alpha]))
     return np.concatenate([residuals[:, 0] for _, residuals in pieces])

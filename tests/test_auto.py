@@ -389,3 +389,14 @@ def test_an_unfinished_solve_warns(monkeypatch):
     monkeypatch.setattr(_newton, "PATIENCE", 0)
     with pytest.warns(ConvergenceWarning):
         AutoTolerantRegressor().fit(*uniform())
+
+
+@pytest.mark.parametrize("noise", ["uniform", "skewed"])
+def test_the_left_out_formula_is_close_to_refitting(noise):
+    X, y, _ = make_linear(150, 2, noise=noise, random_state=0)
+    formula = AutoTolerantRegressor().fit(X, y)
+    refits = AutoTolerantRegressor(cv=LeaveOneOut()).fit(X, y)
+    assert (formula.tau_, formula.loss_) != (0, "squared")
+    for level in 0.5, 0.9, 0.99:
+        widths = [np.ptp(m.predict_interval(X[:1], level)) for m in (formula, refits)]
+        assert_allclose(*widths, rtol=0.03)

@@ -10,7 +10,11 @@ from sklearn.preprocessing import OneHotEncoder
 
 from tolerant_learning import TolerantRegressor
 from tolerant_learning.band import _interior, _newton
-from tolerant_learning.datasets import make_linear
+from tolerant_learning.datasets import (
+    load_cancer_recurrence,
+    make_exponential,
+    make_linear,
+)
 
 LOSSES = ["squared", "huber", "absolute"]
 each_loss = pytest.mark.parametrize("loss", LOSSES)
@@ -176,3 +180,22 @@ def test_running_out_of_steps_warns(loss, monkeypatch):
     with pytest.warns(ConvergenceWarning, match="optimality"):
         model = TolerantRegressor(1.5, loss=loss, delta=0.5).fit(X, y)
     assert model.optimality_ > 1e-6
+
+
+@band_may_hold_all
+@each_loss
+def test_a_band_on_raw_powers_matches_one_on_legendre_polynomials(loss):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x, y = make_exponential(rng.integers(11, 50), random_state=rng)
+        settings = {"tau": rng.uniform(0, 4), "loss": loss, "alpha": 0, "delta": 0.05}
+        raw = plain(np.vander(x, 9)[:, :-1], y)
+        tame = plain(np.polynomial.legendre.legvander(x / 2 - 1, 8)[:, 1:], y)
+        assert_allclose(reached(settings, raw), reached(settings, tame), 1e-6, 1e-6)
+
+
+def test_a_nearly_square_real_design_reaches_the_band():
+    X, y = (part[14:] for part in load_cancer_recurrence(return_X_y=True))
+    with pytest.warns(UserWarning, match="band holds every row"):
+        model = TolerantRegressor(1.339, fit_intercept=False).fit(X, y)
+    assert abs(model.predict(X) - y).max() < 1.339 + 1e-8

@@ -55,6 +55,12 @@ def test_stored_outputs_are_clean(path):
 
 
 @each_notebook
+def test_the_first_cell_is_only_a_title(path):
+    # nbdev turns this cell into the page's header, and drops anything else in it.
+    assert re.fullmatch(r"# .+\n\n> .+", nbformat.read(path, 4).cells[0].source.strip())
+
+
+@each_notebook
 def test_every_slider_is_driven(path):
     source = "\n".join(cell.source for cell in code_cells(path))
     sliders = re.findall(r"^(\w+) = explore\(", source, re.MULTILINE)

@@ -12,6 +12,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 from numpy.typing import ArrayLike
 
 # %% auto #0
@@ -216,6 +217,9 @@ def _draw_scores(ax: Axes, selection: Mapping[str, Any]) -> None:
     ax.plot(taus[best], scores[best], "o", label="chosen", **ring)
     if "variance" in selection:
         ax.set_yscale("log")
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=20))
+        ax.yaxis.set_major_formatter("{x:g}")
+        ax.yaxis.set_minor_formatter("")
         ax.axhline(1, color=COLORS["grey"], linestyle=":")
     ax.legend(fontsize=9)
 

@@ -41,7 +41,7 @@ class Design(Protocol):
 # %% ../../nbs/band/06_design.ipynb #e7349649
 def blocks(count: int, width: int) -> Iterator[slice]:
     """Cut `count` rows of this `width` into pieces that fit in the cache."""
-    size = max(2**15 // (width + 1), min(2 * width, 1024), 1)
+    size = max(2**16 // (width + 1), min(2 * width, 1024), 1)
     return (slice(first, first + size) for first in range(0, count, size))
 
 
@@ -54,7 +54,7 @@ def triangle(pieces: Iterable[Floats], width: int) -> Floats:
     """The square factor R in the QR factorisation of the stacked pieces."""
     R: Floats = np.zeros((width, width))
     for piece in pieces:
-        R = linalg.qr(np.vstack([R, piece]), mode="raw", check_finite=False)[1]
+        R = np.asarray(np.linalg.qr(np.vstack([R, piece]), mode="r"))
     return R
 
 # %% ../../nbs/band/06_design.ipynb #7959671f
@@ -62,9 +62,14 @@ def safe_cholesky(scaled: Floats, limit: float) -> Floats | None:
     """The upper Cholesky factor, or None if an eigenvalue is below `limit`."""
     if not np.isfinite(scaled).all():
         return None
-    factor, failed = lapack.dpotrf(scaled)
+    # NumPy and SciPy each have their own threads, and alternating makes them fight.
+    # So the heavy calls in a solver's loop all go to NumPy.
+    try:
+        factor: Floats = np.linalg.cholesky(scaled).T
+    except np.linalg.LinAlgError:
+        return None
     norm = max(1.0, abs(scaled).sum(axis=0).max())
-    return None if failed or lapack.dpocon(factor, norm)[0] < limit else factor
+    return None if lapack.dpocon(factor, norm)[0] < limit else factor
 
 # %% ../../nbs/band/06_design.ipynb #84aa4aa1
 def rank_of(R: Floats, size: int) -> int:
@@ -95,7 +100,7 @@ class Whitening:
         stack = np.vstack([R, np.sqrt(alpha) * np.eye(len(R))])
         Q, self.upper = np.linalg.qr(stack @ directions)
         self.directions, self.inverse = directions, Q.T @ stack
-        self.T = self.transposed_times(np.eye(len(R))).T
+        self.T = directions @ np.linalg.inv(self.upper)
 
     # Back-substitution keeps digits that a product with T would cancel.
     def times(self, theta: Floats) -> Floats:
@@ -132,7 +137,8 @@ class Rows:
         return self.centred(rows) @ self.basis.T if self.basis else self.centred(rows)
 
     def take(self, rows: Indices) -> Floats:
-        return np.hstack([self.slopes(rows), np.ones((len(rows), self.ones))])
+        block = self.slopes(rows)
+        return np.column_stack([block, np.ones(len(rows))]) if self.ones else block
 
     def triangle(self, weight: Floats, order: Any = slice(None)) -> Floats:
         """R for the weighted rows of M, with the columns in this `order`."""
@@ -151,7 +157,8 @@ class Rows:
             if weighted:
                 block *= roots[part, None]
             products += block.T @ block
-            sums += roots[part] @ block
+            if self.ones:
+                sums += roots[part] @ block
         if not self.ones:
             return products
         return np.vstack([np.column_stack([products, sums]), [*sums, weight.sum()]])
@@ -185,14 +192,15 @@ class Products(Rows):
         return np.append(pulled, [total] * self.ones)
 
 # %% ../../nbs/band/06_design.ipynb #1628dcc6
-def singular_solver(root: Floats, scale: Floats) -> Solve:
+def singular_solver(root: Floats, scale: Floats, noise_gain: float) -> Solve:
     """Solve with rootᵀroot, which may be singular."""
     _, values, axes = linalg.svd(root / scale, lapack_driver="gesvd")
     curvature = np.maximum(values, 1e-14 * (values[0] or 1)) ** 2
+    flat = values <= 1e-6 * values[0]
 
     def solve(gradient: Floats, noise: float) -> Floats:
         slope = axes @ (gradient / scale)
-        slope[abs(slope) <= noise] = 0
+        slope[flat & (abs(slope) <= noise_gain * noise)] = 0
         return np.asarray((slope / curvature) @ axes / scale)
 
     return solve
@@ -209,7 +217,7 @@ class TallDesign(Products):
         self.hessian: Any = 0.0
         self.root = np.sqrt(problem.alpha) * np.eye(self.n, self.n + self.ones)
         self.P: Floats = np.diag([problem.alpha] * self.n + [0.0] * self.ones)
-        stride = self.m // (20 * self.n + 500) + 1
+        stride = self.m // (10 * self.n + 500) + 1
         with np.errstate(all="ignore"):  # Extreme scales fail the test, as they should.
             gram = self.gram(np.arange(0, self.m, stride), problem.weight[::stride])
             full = stride * gram + self.P
@@ -217,7 +225,12 @@ class TallDesign(Products):
             safe = safe_cholesky(full / np.outer(self.scale, self.scale), 1e-8)
         if safe is None or np.any(abs(np.log10(self.scale)) > 50):
             self._whiten(problem)
-        elif stride == 1:
+            return
+        offsets = (
+            abs(self.centre) * np.sqrt(problem.weight.sum()) / self.scale[: self.n]
+        )
+        self.noise_gain = 1 + self.whole * offsets.max(initial=0)
+        if stride == 1:
             self.curvature, self.hessian = problem.weight, gram
 
     def _whiten(self, problem: Problem) -> None:
@@ -233,6 +246,7 @@ class TallDesign(Products):
             np.sqrt(problem.alpha) * self.basis.T, [(0, 0), (0, self.ones)]
         )
         self.P = self.root.T @ self.root
+        self.noise_gain = 1 + abs(length[:, None] * self.basis.T).max(initial=0) / 10
         self.scale = np.append(np.ones(directions.shape[1]), [total] * self.ones)
 
     def encode(self, coef: Floats, intercept: float) -> Floats:
@@ -262,4 +276,4 @@ class TallDesign(Products):
         if (upper := safe_cholesky(system, 1e-12)) is not None:
             return lambda gradient, _: lapack.dpotrs(upper, gradient / scale)[0] / scale
         pieces = [self.triangle(curvature), np.sqrt(stiffness) * self.root]
-        return singular_solver(triangle(pieces, len(scale)), scale)
+        return singular_solver(triangle(pieces, len(scale)), scale, self.noise_gain)

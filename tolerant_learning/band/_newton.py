@@ -59,9 +59,12 @@ class Line:
         reached = slope_at(
             self.prediction + move, self.problem.band, self.problem.delta
         )
-        surprise = abs(reached - self.slope - self.curved * move)
-        slack = 2 * self.slack + 4 * ROUNDING * abs(move[self.curved]).max(initial=0)
-        return np.flatnonzero(surprise > slack)
+        foretold = self.curved * move
+        surprise = abs(reached - self.slope - foretold)
+        rows = np.flatnonzero(surprise > 2 * self.slack)
+        return rows[
+            surprise[rows] > 2 * self.slack + 4 * ROUNDING * abs(foretold[rows])
+        ]
 
 # %% ../../nbs/band/04_newton.ipynb #89ada1ec
 def step_length(
@@ -156,11 +159,13 @@ def least_squares_start(problem: Problem, design: Design) -> Floats:
 
 
 def sample_start(problem: Problem, design: Design) -> Floats:
-    """The solution on a sample of the rows."""
-    stride = max(10, len(problem.weight) // (500 * problem.X.shape[1]))
+    """Nearly the solution on a sample of the rows."""
+    stride = max(16, len(problem.weight) // (500 * problem.X.shape[1]))
     sample = problem.rows(slice(None, None, stride))
-    found = newton(replace(sample, alpha=problem.alpha / stride), None)
-    return design.encode(found.coef, found.intercept)
+    sample = replace(sample, X=sample.X.copy(), alpha=problem.alpha / stride)
+    small = make_design(sample)
+    found = descend(sample, small, least_squares_start(sample, small), 1.0, 2)
+    return design.encode(*small.decode(found.theta))
 
 # %% ../../nbs/band/04_newton.ipynb #0c668073
 def watch_doubtful_rows(problem: Problem, design: TallDesign, theta: Floats) -> Floats:
@@ -169,22 +174,23 @@ def watch_doubtful_rows(problem: Problem, design: TallDesign, theta: Floats) -> 
     gradient = design.pull(weight * line.slope) + design.ridge(theta)
     step = -design.factor(weight * line.curved)(gradient, 0)
     move = design.predict(step)
-    near = 0.15 * float(np.sqrt(move @ move / len(move)))
+    near = 0.1 * float(np.sqrt(move @ move / len(move)))
     reached = line.prediction + move, problem.band, problem.delta
     doubtful = curved_at(*reached, near) != curved_at(*reached, -near)
     doubtful[line.crossing(move)] = True
     rows = np.flatnonzero(doubtful)
     if not 0 < len(rows) < len(weight) / 4:
         return theta if len(rows) else theta + step
-    M, curvature = design.take(rows), weight[rows] * line.curved[rows]
-    fixed = design.hessian + design.P - M.T @ (curvature[:, None] * M)
+    outside = rows[line.curved[rows]]
+    fixed = design.hessian + design.P - design.gram(outside, weight[outside])
     scaled = safe_cholesky(fixed / np.outer(design.scale, design.scale), 1e-8)
     if scaled is None:
         return theta
     inverse = np.linalg.inv(scaled) / design.scale[:, None]
     # At θ + step, the fixed quadratic's slope cancels these rows' foretold slopes.
-    A, foretold = M @ inverse, weight[rows] * line.slope[rows] + curvature * move[rows]
-    v = -foretold @ A
+    A = design.take(rows) @ inverse
+    foretold = line.slope[rows] + line.curved[rows] * move[rows]
+    v = -(weight[rows] * foretold) @ A
     origin = line.prediction[rows] + move[rows] - A @ v
     band = Band(*(edge[rows] - origin for edge in problem.band))
     small = Problem(A, band, weight[rows], 1.0, problem.loss, problem.delta, False)

@@ -39,7 +39,9 @@ def inner_products(X: Any, centre: Floats) -> Floats:
 
 
 def by_cholesky(X: Any, centre: Floats) -> RowSpace:
-    factor, order, rank, _ = lapack.dpstrf(inner_products(X, centre), lower=True)
+    # The blocked routine wakes SciPy's threads, which costs more than a small K does.
+    pivoted_cholesky = lapack.dpstrf if X.shape[0] > 1000 else lapack.dpstf2
+    factor, order, rank, _ = pivoted_cholesky(inner_products(X, centre), lower=True)
     Z = np.tril(factor[:, :rank])[np.argsort(order)]
     chosen = order[:rank] - 1
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import warnings
 
 import numpy as np
-from scipy.linalg import qr, svd
+from scipy.linalg import svd
 from sklearn.exceptions import ConvergenceWarning
 
 from .._conventions import Floats
@@ -37,7 +37,7 @@ class Curvature:
                 self.axes = np.sqrt(squares), V
             else:
                 # The zero rows see to it that every axis is returned.
-                R = qr(np.vstack([self.Z[active], 0 * V]), mode="raw")[1]
+                R = np.linalg.qr(np.vstack([self.Z[active], 0 * V]), mode="r")
                 try:
                     _, singular, Vt = svd(R)
                 except np.linalg.LinAlgError:  # The quick driver can fail on ties.

@@ -1,4 +1,4 @@
-"""What the package promises as a whole: a light import, true docstrings, old pickles."""
+"""What the whole package promises: a light import, true docstrings, old pickles."""
 
 import doctest
 import pickle

@@ -4,7 +4,6 @@ import re
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -45,7 +44,7 @@ def test_every_notebook_is_a_page_in_the_sidebar(page, address):
     links = page.eval_on_selector_all(
         "#quarto-sidebar .sidebar-item a[href]", "all => all.map(a => a.href)"
     )
-    assert {link.removeprefix(address) for link in links} == set(PAGES)
+    assert {link.removeprefix(address) or "index.html" for link in links} == set(PAGES)
     assert len(PAGES) == len(notebooks())
 
 
@@ -76,7 +75,7 @@ def test_page(name, page, address, drag):
     )
     assert not page.evaluate(OVERFLOWING, "main pre, div.sourceCode, .math.display")
     assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
-    if Path(name).parent.name not in (".", "reference"):
+    if not re.search("reference/|conventions|overview", name):
         assert page.locator("main img").count(), "every chapter has a figure"
 
     for link in page.eval_on_selector_all("a[href]", "all => all.map(a => a.href)"):

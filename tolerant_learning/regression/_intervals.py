@@ -76,9 +76,8 @@ def left_out_errors(
         misses = np.concatenate(run(jobs, "intervals"))
         rows = np.concatenate([test for _, test in splits])
     counts = task.weight[rows]
-    if (
-        one_reading(task.weight) is task.weight
-    ):  # Not counts, so one to a row on average.
+    # Weights that are not counts are scaled to one reading a row, on average.
+    if one_reading(task.weight) is task.weight:
         counts = counts / counts.mean()
     order = np.argsort(abs(misses))
     return abs(misses)[order], counts[order]

@@ -2,7 +2,7 @@
 
 python -m benchmarks.table1 STRIKES.arff
 
-The Strikes data are not bundled. Without a file, that set is left out.
+The Strikes data are not bundled. Without a file, that set keeps its saved results.
 """
 
 import argparse
@@ -58,7 +58,9 @@ def main() -> None:
         | one_shuffle(*sets[name], measure, seed)
         for name, measure, seed in tqdm(list(product(sets, NORMS, range(REPEATS))))
     ]
-    pd.DataFrame(rows).to_csv(RESULTS / "table1.csv", index=False, float_format="%.7g")
+    saved = pd.read_csv(RESULTS / "table1.csv")
+    results = pd.concat([pd.DataFrame(rows), saved[~saved.data.isin(sets)]])
+    results.to_csv(RESULTS / "table1.csv", index=False, float_format="%.7g")
 
 
 if __name__ == "__main__":

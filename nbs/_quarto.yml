@@ -68,8 +68,8 @@ website:
           - stability/02_penalty.ipynb
           - stability/03_bandwidth.ipynb
           - stability/04_classifier.ipynb
-          - stability/05_logistic.ipynb
-          - stability/06_bandwidth_results.ipynb
+          - stability/05_bandwidth_results.ipynb
+          - stability/06_logistic.ipynb
           - stability/07_features.ipynb
       - section: Networks
         contents:

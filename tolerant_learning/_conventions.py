@@ -11,12 +11,14 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from joblib import Parallel
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_scalar
+from sklearn.utils import assert_all_finite, check_scalar
 from sklearn.utils.validation import _check_sample_weight
+from tqdm.auto import tqdm
 
 # %% auto #0
-__all__ = ['Floats', 'Indices', 'all_or_nothing', 'check_number', 'check_choice', 'check_weights']
+__all__ = ['Floats', 'Indices', 'all_or_nothing', 'check_number', 'check_choice', 'check_weights', 'check_squarable', 'run_jobs']
 
 # %% ../nbs/conventions.ipynb #14ed186b
 Floats = NDArray[np.float64]
@@ -58,6 +60,27 @@ def check_weights(sample_weight: ArrayLike | None, X: Any) -> Floats:
     weight: Floats = _check_sample_weight(
         sample_weight, X, dtype=np.float64, ensure_non_negative=True
     )
+    assert_all_finite(weight, input_name="sample_weight")  # A scalar is not checked.
     if not weight.any():
         raise ValueError("sample_weight must hold at least one non-zero weight.")
     return weight
+
+# %% ../nbs/conventions.ipynb #c3eafec1
+def check_squarable(sizes: Floats, name: str) -> None:
+    """Refuse any of `sizes` that is neither zero nor between 1e-120 and 1e120."""
+    extreme = sizes[(sizes > 1e120) | ((sizes > 0) & (sizes < 1e-120))]
+    if len(extreme):
+        raise ValueError(
+            f"{name} has a magnitude of {extreme[0]:.0e}, outside 1e-120 to 1e120. "
+            "Rescale it."
+        )
+
+# %% ../nbs/conventions.ipynb #8d75da0b
+def run_jobs(
+    n_jobs: int | None, verbose: bool, jobs: list[Any], name: str
+) -> list[Any]:
+    """Run delayed `jobs`, under a progress bar with this `name` if `verbose`."""
+    # Only a bar needs the results one by one, and not every backend can give them so.
+    return_as = "generator" if verbose else "list"
+    results = Parallel(n_jobs, prefer="threads", return_as=return_as)(jobs)
+    return list(tqdm(results, name, len(jobs), disable=not verbose))

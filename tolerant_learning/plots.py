@@ -39,7 +39,7 @@ def panels(
     Parameters
     ----------
     *labels : tuple of str
-        `(xlabel, ylabel)` or `(xlabel, ylabel, title)` for each panel.
+        `(xlabel, ylabel)` or `(xlabel, ylabel, title)` for each panel, as plain text.
     columns : int, default=2
         The most panels in one row.
     height : float, default=3.3
@@ -55,8 +55,10 @@ def panels(
     size = (6.4 if columns == 1 else 8.2, height * rows)
     figure = plt.figure(figsize=size, layout="constrained")
     for place, (xlabel, ylabel, *title) in enumerate(labels, 1):
-        ax = figure.add_subplot(rows, columns, place, xlabel=xlabel, ylabel=ylabel)
-        ax.set_title("".join(title), loc="center", fontsize=11)
+        ax = figure.add_subplot(rows, columns, place)
+        ax.set_xlabel(xlabel, parse_math=False)
+        ax.set_ylabel(ylabel, parse_math=False)
+        ax.set_title("".join(title), loc="center", fontsize=11, parse_math=False)
         ax.set_prop_cycle(color=list(COLORS.values()))
         ax.spines[["top", "right"]].set_visible(False)
         ax.grid(color="0.92")
@@ -70,9 +72,11 @@ def new_axes(xlabel: str, ylabel: str, title: str = "") -> Axes:
 
 # %% ../nbs/toolkit/02_plots.ipynb #16e7512c
 def _plain_legend(ax: Axes, handles: Iterable[Artist], names: Iterable[object]) -> None:
-    handles = list(handles)
+    handles, names = list(handles), list(names)
+    if len(names) != len(handles):
+        raise ValueError(f"names has {len(names)} entries, for {len(handles)} lines.")
     legend = ax.legend(handles, ["-"] * len(handles), fontsize=9)
-    for text, name in zip(legend.get_texts(), names, strict=True):
+    for text, name in zip(legend.get_texts(), names):
         text.set(text=str(name), parse_math=False)
 
 
@@ -217,7 +221,9 @@ def _draw_scores(ax: Axes, selection: Mapping[str, Any]) -> None:
     ax.plot(taus[best], scores[best], "o", label="chosen", **ring)
     if "variance" in selection:
         ax.set_yscale("log")
-        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=20))
+        narrow = scores[np.isfinite(scores)].max() < 4 * scores[best]
+        steps = (1, 1.5, 2, 3, 5, 7) if narrow else (1, 2, 5)
+        ax.yaxis.set_major_locator(LogLocator(subs=steps, numticks=20))
         ax.yaxis.set_major_formatter("{x:g}")
         ax.yaxis.set_minor_formatter("")
         ax.axhline(1, color=COLORS["grey"], linestyle=":")

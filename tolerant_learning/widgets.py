@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Mapping
 from html import escape
 from io import BytesIO
 from itertools import product
-from math import prod
+from math import isclose, prod
 from typing import Any
 
 import ipywidgets
@@ -29,13 +29,33 @@ from ._conventions import check_choice
 __all__ = ['Explorer', 'explore', 'table']
 
 # %% ../nbs/toolkit/03_widgets.ipynb #bfe1774a
+_FLOAT = float | np.floating
+
+
 def _plain(text: object) -> str:
     special = r"""[][\\`*_{}<>&"'$|~^@#\r\n]"""
     return re.sub(special, lambda found: f"&#{ord(found[0])};", str(text))
 
 
-def _label(value: object) -> str:
-    return f"{value:.3g}" if isinstance(value, float | np.floating) else str(value)
+def _labels(values: list[Any]) -> list[str]:
+    """Three digits for each number, or as many as tell the values apart."""
+    for digits in range(3, 18):
+        short = f"{{:.{digits}g}}".format
+        labels = [short(v) if isinstance(v, _FLOAT) else str(v) for v in values]
+        if len(set(labels)) == len(set(map(str, values))):
+            break
+    return labels
+
+
+def _slider(values: list[Any]) -> Any:
+    return ipywidgets.SelectionSlider(options=list(zip(_labels(values), values)))
+
+
+def _move(slider: Any, value: Any) -> None:
+    # A grid from `linspace` holds 0.30000000000000004 where its user would type 0.3.
+    floats = (v for _, v in slider.options if isinstance(v, _FLOAT))
+    near = [v for v in floats if isinstance(value, _FLOAT) and isclose(v, value)]
+    slider.value = min(near, key=lambda v: abs(v - value), default=value)
 
 
 def _picture(figure: Figure, kind: str = "png", dpi: int = 100) -> bytes:
@@ -81,7 +101,7 @@ class Explorer:
         shown = self.figure, self._image.value
         try:
             for slider, value in zip(self.sliders.values(), values, strict=True):
-                slider.value = value
+                _move(slider, value)
             return self.figure
         finally:
             for slider, index in zip(self.sliders.values(), before):
@@ -162,14 +182,9 @@ def explore(
     """
     mode = os.environ.get("TOLERANT_LEARNING_SLIDERS", "live")
     check_choice(mode, "TOLERANT_LEARNING_SLIDERS", ["live", "still", "frames"])
-    controls = {
-        name: ipywidgets.SelectionSlider(
-            options=[(_label(value), value) for value in values]
-        )
-        for name, values in sliders.items()
-    }
+    controls = {name: _slider(list(values)) for name, values in sliders.items()}
     for name, value in (start or {}).items():
-        controls[name].value = value
+        _move(controls[name], value)
     explorer = Explorer(draw, controls)
     if mode == "frames":
         display(Markdown(_frames(explorer, caption)))
@@ -195,7 +210,7 @@ def table(rows: Any, *, digits: int = 3) -> Markdown:
 
     Parameters
     ----------
-    rows : iterable of dict, or pandas.DataFrame
+    rows : iterable of dict, dict of columns, or data frame
         The records. A frame's index is left out.
     digits : int, default=3
         Significant digits for floating-point numbers.
@@ -205,11 +220,14 @@ def table(rows: Any, *, digits: int = 3) -> Markdown:
     IPython.display.Markdown
         A notebook shows it when it is a cell's last value.
     """
-    records = rows.to_dict("records") if hasattr(rows, "to_dict") else list(rows)
+    if isinstance(rows, Mapping) or hasattr(rows, "columns"):
+        heads = list(getattr(rows, "columns", rows))
+        rows = (dict(zip(heads, row)) for row in zip(*(rows[h] for h in heads)))
+    records = list(rows)
     names = list(dict.fromkeys(name for record in records for name in record))
 
     def cell(value: object) -> str:
-        if isinstance(value, float | np.floating):
+        if isinstance(value, _FLOAT):
             rounded = float(f"{value:.{digits}g}")
             # Large numbers read better in full than with an exponent.
             large = 10**digits <= abs(rounded) < 1e9

@@ -65,7 +65,7 @@ def safe_cholesky(scaled: Floats, limit: float) -> Floats | None:
     # NumPy and SciPy each have their own threads, and alternating makes them fight.
     # So the heavy calls in a solver's loop all go to NumPy.
     try:
-        factor: Floats = np.linalg.cholesky(scaled).T
+        factor = np.asarray(np.linalg.cholesky(scaled).T, np.float64)
     except np.linalg.LinAlgError:
         return None
     norm = max(1.0, abs(scaled).sum(axis=0).max())

@@ -5,7 +5,7 @@
 # %% ../../nbs/band/05_interior.ipynb #f75119a5
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -29,9 +29,11 @@ class Hinges:
 
     def __init__(self, problem: Problem) -> None:
         edges = np.array(problem.band)
-        side, self.row = np.nonzero(np.isfinite(edges))
+        side, self.row = np.nonzero(abs(edges) < 1e100)  # Further off is open.
         self.sign, self.edge = 2.0 * side - 1, edges[side, self.row]
         self.weight, self.m = problem.weight[self.row], len(problem.weight)
+        # Each hinge's share of μ. It is 1 unless the row is unusually heavy.
+        self.rounding = np.minimum(1, 20 * np.median(problem.weight) / self.weight)
 
     def overshoot(self, prediction: Floats) -> Floats:
         return self.sign * (prediction[self.row] - self.edge)
@@ -50,13 +52,13 @@ class Point(NamedTuple):
     room: Floats  # s
     excess: Floats  # ξ
 
-    def moved(self, step: Point, t: float) -> Point:
-        return Point(*(here + t * change for here, change in zip(self, step)))
+    def moved(self, step: Self, t: float) -> Self:
+        return type(self)(*(here + t * change for here, change in zip(self, step)))
 
     def broken(self) -> Floats:
         return self.force * self.room + self.spare * self.excess
 
-    def reach(self, step: Point) -> float:
+    def reach(self, step: Self) -> float:
         """How far along `step` every variable stays positive."""
         rates = [(change / here).min() for here, change in zip(self[1:], step[1:])]
         return float(1 / max(-min(rates), 1e-3))
@@ -89,15 +91,16 @@ def mehrotra_step(design: Design, hinges: Hinges, at: Point) -> tuple[Point, flo
     trial = equations.step(-zs, -vx)
     gap = hinges.weight @ (zs + vx)
     shrink = hinges.weight @ at.moved(trial, min(1, at.reach(trial))).broken() / gap
-    mu = shrink**3 * gap / (2 * hinges.weight.sum())
+    mu = shrink**3 * gap * hinges.rounding / (2 * hinges.weight @ hinges.rounding)
     step = equations.step(
         mu - zs - trial.force * trial.room, mu - vx - trial.spare * trial.excess
     )
     return step, min(1, 0.995 * at.reach(step))
 
 # %% ../../nbs/band/05_interior.ipynb #5d0f2dd4
-def starting_point(theta: Floats, overshoot: Floats, weight: Floats) -> Point:
-    mu = max(weight @ np.clip(overshoot, 0, 1e3) / weight.sum(), 1e-3)
+def starting_point(theta: Floats, overshoot: Floats, hinges: Hinges) -> Point:
+    cost = hinges.weight @ np.clip(overshoot, 0, 1e3)
+    mu = max(cost / (hinges.weight @ hinges.rounding), 1e-3) * hinges.rounding
     larger = mu + (np.hypot(overshoot, 2 * mu) + abs(overshoot)) / 2
     smaller = mu * larger / (larger - mu)  # So that z + v = 1, without cancellation.
     room, excess = np.where(overshoot > 0, [smaller, larger], [larger, smaller])
@@ -113,7 +116,7 @@ def interior(problem: Problem, start: Start | None = None) -> Solution:
     overshoot = hinges.overshoot(design.predict(theta))
     if not len(overshoot):
         return Solution(*design.decode(theta), hinges.row, 0, 0.0, True)
-    at, imbalance = starting_point(theta, overshoot, hinges.weight), 1.0
+    at, imbalance = starting_point(theta, overshoot, hinges), 1.0
     for n_iter in range(MAX_ITER + 1):
         prediction = design.predict(at.theta)
         cost = hinges.weight @ np.maximum(hinges.overshoot(prediction), 0)

@@ -47,35 +47,27 @@ class Line:
     def __init__(self, problem: Problem, prediction: Floats) -> None:
         self.problem, self.prediction = problem, prediction
         self.slope = slope_at(prediction, problem.band, problem.delta)
-        self.slack = (
-            4
-            * ROUNDING
-            * max(1, prediction.max(), -prediction.min(), np.ptp(self.slope))
-        )
+        largest = max(1, prediction.max(), -prediction.min(), np.ptp(self.slope))
+        self.slack = 4 * ROUNDING * largest
         self.curved = curved_at(prediction, problem.band, problem.delta, self.slack)
 
     def crossing(self, move: Floats) -> Indices:
         """The rows that `move` carries on to another piece of their loss."""
-        reached = slope_at(
-            self.prediction + move, self.problem.band, self.problem.delta
-        )
+        band, delta = self.problem.band, self.problem.delta
+        reached = slope_at(self.prediction + move, band, delta)
         foretold = self.curved * move
         surprise = abs(reached - self.slope - foretold)
         rows = np.flatnonzero(surprise > 2 * self.slack)
-        return rows[
-            surprise[rows] > 2 * self.slack + 4 * ROUNDING * abs(foretold[rows])
-        ]
+        rounding = 2 * self.slack + 4 * ROUNDING * abs(foretold[rows])
+        return np.extract(surprise[rows] > rounding, rows)
 
 # %% ../../nbs/band/04_newton.ipynb #89ada1ec
 def step_length(
     line: Line, move: Floats, ridge_slope: float, ridge_bend: float
 ) -> float:
     """The t that minimises the objective when predictions change by t * move."""
-    problem, delta, weighted = (
-        line.problem,
-        line.problem.delta,
-        line.problem.weight * move,
-    )
+    problem = line.problem
+    delta, weighted = problem.delta, problem.weight * move
     for far in 2.0 ** np.arange(60):
         reached = slope_at(line.prediction + far * move, problem.band, delta)
         if weighted @ reached + ridge_slope + far * ridge_bend >= 0:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Problem:
         cost = self.weight @ band_loss(gap, self.loss, self.delta)
         return float(cost + self.alpha / 2 * coef @ coef)
 
-    def rows(self, which: Indices | slice) -> Problem:
+    def rows(self, which: Indices | slice) -> Self:
         """The same problem on some of the rows."""
         band = Band(self.band.lower[which], self.band.upper[which])
         return replace(self, X=self.X[which], band=band, weight=self.weight[which])

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,8 @@ def as_program(problem: Problem) -> tuple[Any, Any, Any]:
 
 # %% ../../nbs/band/03_program.ipynb #a284a1db
 def _solve_program(problem: Problem, start: Start | None) -> Solution:
+    unit = np.median(problem.weight)  # Clarabel's tolerances suit weights near 1.
+    problem = replace(problem, weight=problem.weight / unit, alpha=problem.alpha / unit)
     program, coef, intercept = as_program(problem)
     strict = {"tol_gap_abs": 1e-13, "tol_gap_rel": 1e-12, "tol_feas": 1e-8}
     # Clarabel reports "inaccurate" when it meets only these, which is still plenty.
@@ -56,8 +59,8 @@ def _solve_program(problem: Problem, start: Start | None) -> Solution:
     rules = program.constraints[not problem.fit_intercept :]
     gap = sum(abs(rule.dual_value @ rule.expr.value) for rule in rules)
     force = np.zeros(len(problem.weight))
-    sides = [np.isfinite(edge) for edge in problem.band if np.isfinite(edge).any()]
-    for sign, rows, rule in zip((-1, 1), sides, rules[::2]):
+    sides = zip((-1, 1), np.isfinite(np.array(problem.band)))
+    for (sign, rows), rule in zip((s for s in sides if s[1].any()), rules[::2]):
         force[rows] += sign * rule.dual_value / problem.weight[rows]
     return Solution(
         coef.value,

@@ -12,14 +12,14 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, cg, lsmr
 
-from .._conventions import Floats
+from .._conventions import Floats, check_squarable
 from ._design import ROUNDING, Design, Solve, TallDesign, dense
 from ._problem import Problem, Start
 from ._wide import WideDesign
 
 # %% auto #0
 __all__ = ['MAX_FACTORED_SIDE', 'without_offsets', 'SparseRows', 'shortest_equivalent', 'IterativeDesign', 'FactoredDesign',
-           'make_design']
+           'factors_by_rows', 'make_design']
 
 # %% ../../nbs/band/08_sparse.ipynb #f6c58c27
 def without_offsets(X: Any) -> tuple[Any, Floats]:
@@ -28,9 +28,8 @@ def without_offsets(X: Any) -> tuple[Any, Floats]:
     shift = np.where(mean**2 > 0.99 * X.power(2).mean(axis=0), first, 0)
     if not shift.any():
         return X, shift
-    return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(
-        [shift]
-    ), shift
+    ones = sparse.csr_array(np.ones((X.shape[0], 1)))
+    return X - ones @ sparse.csr_array([shift]), shift
 
 # %% ../../nbs/band/08_sparse.ipynb #30fb18be
 class SparseRows:
@@ -60,9 +59,8 @@ class SparseRows:
         return np.append(self.alpha * theta[:-1], 0)
 
     def encode(self, coef: Floats, intercept: float) -> Floats:
-        return np.append(
-            coef, (intercept + (self.shift + self.centre) @ coef) * self.ones
-        )
+        level = intercept + (self.shift + self.centre) @ coef
+        return np.append(coef, level * self.ones)
 
     def decode(self, theta: Floats) -> Start:
         coef = theta[:-1] if self.alpha else shortest_equivalent(self, theta[:-1])
@@ -114,9 +112,8 @@ class FactoredDesign(SparseRows):
 
     def factor(self, curvature: Floats, stiffness: float = 1.0) -> Solve:
         ones = np.full((len(curvature), 1), float(self.ones))
-        M = sparse.hstack([self.X, ones], format="csr").multiply(
-            curvature[:, None] ** 0.5
-        )
+        M = sparse.hstack([self.X, ones], format="csr")
+        M = M.multiply(curvature[:, None] ** 0.5)
         system = dense(M.T @ M)
         diagonal = np.diag(system) * (1 + ROUNDING * sum(M.shape))
         diagonal += stiffness * self.ridge(np.ones(len(system)))
@@ -138,16 +135,10 @@ class FactoredDesign(SparseRows):
 MAX_FACTORED_SIDE = 10_000
 
 
-def make_design(problem: Problem) -> Design:
-    """The design that suits the shape and the storage of X."""
-    m, n = problem.X.shape
-    direct = TallDesign if m >= n else WideDesign
-    if not sparse.issparse(problem.X) or m * n <= 2**17 or n <= min(m, 100):
-        return direct(problem)
-    if problem.loss != "absolute":
-        return IterativeDesign(problem)
+def factors_by_rows(X: Any) -> bool:
+    """Whether to factorise the Gram matrix of the rows. Refuses one too large."""
+    (m, n), sizes = X.shape, abs(X.data[X.data != 0])
     # Inner products of rows would lose small columns beside much larger ones.
-    sizes = abs(problem.X.data[problem.X.data != 0])
     by_rows = m < n and len(sizes) > 0 and sizes.max() < 1e3 * np.median(sizes)
     if (m if by_rows else n) > MAX_FACTORED_SIDE:
         raise ValueError(
@@ -155,4 +146,18 @@ def make_design(problem: Problem) -> Design:
             "columns, or as many rows if the columns are in like units, and this X "
             f"is {m:,} x {n:,}. Use loss='huber' with a small delta instead."
         )
-    return WideDesign(problem) if by_rows else FactoredDesign(problem)
+    return bool(by_rows)
+
+
+def make_design(problem: Problem) -> Design:
+    """The design that suits the shape and the storage of X."""
+    m, n = problem.X.shape
+    direct = TallDesign if m >= n else WideDesign
+    if not sparse.issparse(problem.X) or m * n <= 2**17 or n <= min(m, 100):
+        return direct(problem)
+    largest = np.zeros(n)
+    np.maximum.at(largest, problem.X.indices, abs(problem.X.data).astype(float))
+    check_squarable(largest, "A column of this sparse X")
+    if problem.loss != "absolute":
+        return IterativeDesign(problem)
+    return (WideDesign if factors_by_rows(problem.X) else FactoredDesign)(problem)

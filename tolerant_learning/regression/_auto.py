@@ -6,13 +6,14 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from joblib import Parallel
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import (
@@ -23,7 +24,6 @@ from sklearn.model_selection import (
 )
 from sklearn.utils import check_array, check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
-from tqdm.auto import tqdm
 
 from tolerant_learning._conventions import (
     Floats,
@@ -31,9 +31,12 @@ from tolerant_learning._conventions import (
     all_or_nothing,
     check_choice,
     check_number,
+    check_squarable,
     check_weights,
+    run_jobs,
 )
 from ..band._loss import check_tolerance
+from ..band._sparse import factors_by_rows
 from tolerant_learning.regression._evidence import (
     CAPPED,
     Search,
@@ -42,8 +45,8 @@ from tolerant_learning.regression._evidence import (
 )
 from ._intervals import half_width, left_out_errors
 from ._linear import FEATURES
-from ._ridge import Spectrum
-from ._selection import Task
+from ._ridge import Spectrum, check_shorter_side
+from ._selection import Task, quantile
 from ._units import standardise
 from tolerant_learning.regression._validation import (
     Run,
@@ -168,6 +171,7 @@ class AutoTolerantRegressor(RegressorMixin, BaseEstimator):
         sample_weight : array-like of shape (n_samples,), optional
             Whole numbers count readings, and equal repeating the rows. Other weights
             are relative. If yours are whole but not counts, divide them by their sum.
+            They say how much a row matters, and are not taken as its precision.
         tolerance : array-like of shape (n_samples,) or (n_samples, 2), optional
             Each row's multiple of `tau_`, or its multiples (below, above) `y`. `inf`
             is an open side. Give a bin as its middle and its half-width, since the
@@ -183,15 +187,16 @@ class AutoTolerantRegressor(RegressorMixin, BaseEstimator):
         with all_or_nothing(self):
             _check_parameters(self)
             task, splits = _read(self, X, y, sample_weight, tolerance, groups)
+            task, level = _about_the_median(task)
             search, offset, size = _new_search(self, task)
-            run = partial(_run, self.n_jobs, self.verbose)
+            run = partial(run_jobs, self.n_jobs, self.verbose)
             choice, start, self.selection_ = _choose(self, search, splits, run)
             found = search.task.solve(choice, start)
             if not found.converged:
                 message = f"The final fit stopped after {found.n_iter} steps."
                 warnings.warn(message, ConvergenceWarning, stacklevel=2)
             self.coef_ = found.coef / size
-            self.intercept_ = float(found.intercept - offset @ self.coef_)
+            self.intercept_ = float(level + found.intercept - offset @ self.coef_)
             self.tau_, self.loss_, delta, self.alpha_, _ = choice
             self.delta_ = delta if choice.loss == "huber" else None
             self._errors = left_out_errors(search, choice, found[:2], splits, run)
@@ -292,6 +297,8 @@ def _splits(
     X, y, rows = given.X, given.y, np.arange(len(given.y))
     if groups is not None:
         groups = check_array(groups, ensure_2d=False, dtype=None, input_name="groups")
+        if len(np.unique(groups[kept])) < 2:
+            raise ValueError("groups must hold at least 2 labels, to leave one out.")
     if model.cv is None or isinstance(model.cv, Integral):
         X, y, rows = kept, y[kept], kept
         groups = None if groups is None else groups[kept]
@@ -306,19 +313,27 @@ def _splits(
     return splits
 
 # %% ../../nbs/regression/08_auto.ipynb #347353a7
+def _about_the_median(task: Task) -> tuple[Task, float]:
+    """Take an offset off y, as timestamps have, so that it cannot hide the noise."""
+    level = quantile(task.y, task.weight, 0.5) * task.fit_intercept
+    centred = task.y - level
+    check_squarable(abs(centred).max(keepdims=True), "y")
+    return replace(task, y=centred), level
+
+
 def _new_search(
     model: AutoTolerantRegressor, task: Task
 ) -> tuple[Search, Floats, Floats]:
     """The search, with the offset and the size that its features were given."""
+    m, n = task.X.shape
     if not isinstance(model.alpha, str):
-        n = task.X.shape[1]
-        return (
-            Search(task, model.loss, float(model.alpha), None),
-            np.zeros(n),
-            np.ones(n),
-        )
+        if model.loss == "absolute" and sparse.issparse(task.X):
+            factors_by_rows(task.X)  # To refuse now, and not after a first fit.
+        search = Search(task, model.loss, float(model.alpha), None)
+        return search, np.zeros(n), np.ones(n)
+    check_shorter_side(m, n)
     X, offset, size = standardise(task.X, task.weight, task.fit_intercept)
-    task = Task(X, task.y, task.weight, task.tolerance, task.fit_intercept)
+    task = replace(task, X=X)
     return Search(task, model.loss, 0.0, Spectrum(task)), offset, size
 
 
@@ -332,8 +347,3 @@ def _choose(
     assert splits is not None
     rule = choose_by_cv if model.criterion == "cv" else choose_by_tuning_set
     return rule(search, splits, run)
-
-
-def _run(n_jobs: int | None, verbose: bool, jobs: list[Any], name: str) -> list[Any]:
-    results = Parallel(n_jobs, prefer="threads", return_as="generator")(jobs)
-    return list(tqdm(results, name, len(jobs)) if verbose else results)

@@ -13,7 +13,7 @@ from joblib import delayed
 from .._conventions import Floats
 from ..band._problem import Start
 from ._evidence import Search
-from ._ridge import one_reading, ridge_residuals
+from ._ridge import are_counts, ridge_residuals
 from ._selection import Choice, Task, effective_noise
 from ._validation import Run, Split, training
 
@@ -77,7 +77,7 @@ def left_out_errors(
         rows = np.concatenate([test for _, test in splits])
     counts = task.weight[rows]
     # Weights that are not counts are scaled to one reading a row, on average.
-    if one_reading(task.weight) is task.weight:
+    if not are_counts(task.weight):
         counts = counts / counts.mean()
     order = np.argsort(abs(misses))
     return abs(misses)[order], counts[order]

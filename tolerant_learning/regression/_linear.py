@@ -11,7 +11,7 @@ from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import delayed
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -25,6 +25,7 @@ from tolerant_learning._conventions import (
     check_choice,
     check_number,
     check_weights,
+    run_jobs,
 )
 from ..band._interior import solve_interior
 from ..band._loss import LOSSES, check_tolerance, make_band
@@ -225,15 +226,13 @@ def _problems(
 
 # %% ../../nbs/regression/01_linear.ipynb #d53ac4b0
 def _solve_each(model: TolerantRegressor, problems: list[Problem]) -> list[Solution]:
-    starts, quiet = _starts(model, len(problems)), not model.verbose
+    starts = _starts(model, len(problems))
     if len(problems) == 1:
-        with tqdm(unit=" steps", disable=quiet) as bar:
-            return [
-                solve(replace(problems[0], on_step=bar.update), starts[0], model.solver)
-            ]
-    jobs = (delayed(solve)(*job, model.solver) for job in zip(problems, starts))
-    workers = Parallel(model.n_jobs, prefer="threads", return_as="generator")
-    return list(tqdm(workers(jobs), "targets", len(problems), disable=quiet))
+        with tqdm(unit=" steps", disable=not model.verbose) as bar:
+            watched = replace(problems[0], on_step=bar.update)
+            return [solve(watched, starts[0], model.solver)]
+    jobs = [delayed(solve)(*job, model.solver) for job in zip(problems, starts)]
+    return run_jobs(model.n_jobs, model.verbose, jobs, "targets")
 
 
 def _starts(model: TolerantRegressor, n_targets: int) -> list[Start | None]:

@@ -17,17 +17,29 @@ from ..band._wide import inner_products
 from ._selection import Task
 
 # %% auto #0
-__all__ = ['MAX_SHORTER_SIDE', 'PENALTIES', 'one_reading', 'principal_axes', 'column_gram', 'Spectrum', 'left_out', 'best_alpha',
-           'ridge_residuals']
+__all__ = ['MAX_SHORTER_SIDE', 'PENALTIES', 'are_counts', 'one_reading', 'check_shorter_side', 'principal_axes', 'column_gram',
+           'Spectrum', 'left_out', 'best_alpha', 'ridge_residuals']
 
 # %% ../../nbs/regression/04_ridge.ipynb #a7e0067a
+def are_counts(weight: Floats) -> bool:
+    return bool((weight == np.round(weight)).all())
+
+
 def one_reading(weight: Floats) -> Floats:
     """The weight of a single reading in each row."""
-    counts = (weight == np.round(weight)).all()
-    return np.ones_like(weight) if counts else weight
+    return np.ones_like(weight) if are_counts(weight) else weight
 
 # %% ../../nbs/regression/04_ridge.ipynb #27f373f5
 MAX_SHORTER_SIDE = 10_000
+
+
+def check_shorter_side(m: int, n: int) -> None:
+    if min(m, n) > MAX_SHORTER_SIDE:
+        raise ValueError(
+            f"alpha='auto' takes X with a shorter side of at most "
+            f"{MAX_SHORTER_SIDE:,}, and this X is {m:,} x {n:,}. "
+            "Give alpha as a number, which has no such limit."
+        )
 
 
 def principal_axes(gram: Floats, total: float) -> tuple[Floats, Floats]:
@@ -50,12 +62,6 @@ class Spectrum:
 
     def __init__(self, task: Task) -> None:
         X, weight, total = task.X, task.weight, task.weight.sum()
-        if min(X.shape) > MAX_SHORTER_SIDE:
-            raise ValueError(
-                f"alpha='auto' takes X with a shorter side of at most "
-                f"{MAX_SHORTER_SIDE:,}, and this X is {X.shape[0]:,} x {X.shape[1]:,}. "
-                "Give alpha as a number, which has no such limit."
-            )
         self.task, self.tall = task, X.shape[0] >= X.shape[1]
         if sparse.issparse(X):
             sums = weight @ X

@@ -73,8 +73,11 @@ class Task:
     @cached_property
     def resolution(self) -> float:
         """A residual below this is rounding error."""
-        spread = np.sqrt(self.variance(self.y))
-        return float(max(1e-10 * spread, 1e-14 * abs(self.y).max()) or 1e-10)
+        # Medians, so that one wild reading cannot blur the rest.
+        centre = quantile(self.y, self.weight, 0.5)
+        apart = self.y != centre
+        spread = quantile(abs(self.y - centre)[apart], self.weight[apart], 0.5)
+        return float(max(1e-10 * spread, 1e-14 * abs(centre)) or 1e-10)
 
     @cached_property
     def readings(self) -> Indices:
@@ -169,14 +172,16 @@ def best_cap(
         margin = 4 / np.sqrt(spare) + doubt * (delta < np.inf)
         return float(forces / spare**2 * np.exp(margin))
 
-    deltas = np.maximum(quantile(gap, weight, 1 - np.array(capped)), task.resolution)
+    # Under a smaller cap the rows could not outpull even the least ridge penalty.
+    least = 1e3 * task.resolution
+    deltas = np.maximum(quantile(gap, weight, 1 - np.array(capped)), least)
     delta = float(min(np.where(capped, deltas, np.inf), key=bound))
     return choice._replace(loss="huber" if delta < np.inf else "squared", delta=delta)
 
 # %% ../../nbs/regression/02_selection.ipynb #8a4b9286
 def lowest_rung(task: Task, rung: Candidate, capped: Shares, p: int) -> Candidate:
     """The best fit with no band, reached from the one given."""
-    for _ in range(10):
+    for _ in range(100):
         choice = best_cap(task, rung.choice, task.predict(rung.fit), capped, p)
         if choice.delta >= 0.8 * rung.choice.delta:
             break

@@ -40,7 +40,11 @@ class Rescaled:
 
     def __init__(self, X: Floats, size: Floats) -> None:
         self.X, self.size = X, size
-        self.shape, self.dtype, self.flags = X.shape, X.dtype, X.flags
+        self.shape, self.dtype = X.shape, X.dtype
+
+    @property
+    def flags(self) -> Any:  # Not stored, because flags cannot be sent to a worker.
+        return self.X.flags
 
     def take(self, rows: Any, axis: Literal[0]) -> Floats:
         return np.asarray(self.X.take(rows, axis) / self.size)

@@ -76,9 +76,8 @@ def fold_errors(task: Task, split: Split, choices: list[Choice]) -> Floats:
     for choice in choices:
         coef, intercept = train.solve(choice)[:2]
         miss = abs(X @ coef + intercept - target)
-        errors.append(
-            task.weight[test] @ miss ** (2 if choice.loss == "squared" else 1)
-        )
+        power = 2 if choice.loss == "squared" else 1
+        errors.append(task.weight[test] @ miss**power)
     return np.array(errors)
 
 
@@ -86,9 +85,8 @@ def best_of(
     task: Task, choices: list[Choice], splits: list[Split], run: Run
 ) -> Selection:
     jobs = [delayed(fold_errors)(task, split, choices) for split in splits]
-    scores = sum(run(jobs, "folds")) / sum(
-        task.weight[test].sum() for _, test in splits
-    )
+    scored = sum(task.weight[test].sum() for _, test in splits)
+    scores = sum(run(jobs, "folds")) / scored
     best = choices[int(np.argmin(scores))]
     return Selection(best, None, tabulate(choices, score=scores))
 
@@ -124,17 +122,13 @@ def error_curve(task: Task, split: Split, alpha: float) -> Curve:
         sample_weight=train.weight,
         tolerance=train.tolerance,
     )
-    rows = np.column_stack(
-        [dense(task.X[test]), np.ones(len(test)), middle(task, test)]
-    )
+    columns = dense(task.X[test]), np.ones(len(test)), middle(task, test)
+    rows = np.column_stack(columns)
     rows *= np.sqrt(task.weight[test, None])
     if len(rows) > (width := rows.shape[1]):
         rows = triangle((rows[part] for part in blocks(len(rows), width)), width)
-    R = (
-        path.coefs @ rows[:, :-2].T
-        + np.outer(path.intercepts, rows[:, -2])
-        - rows[:, -1]
-    )
+    predictions = path.coefs @ rows[:, :-2].T + np.outer(path.intercepts, rows[:, -2])
+    R = predictions - rows[:, -1]
     steps = np.diff(R, axis=0, append=R[-1:])
     return Curve(path.taus, np.sum(R**2, axis=1), np.sum(steps**2, axis=1))
 
@@ -166,9 +160,8 @@ def choose_by_cv(search: Search, splits: list[Split], run: Run) -> Selection:
     if not has_path(task, choice):
         reach = multiples(task, task.predict(fit))
         grid = {0.0, *quantile(*reach, 1 - (2 / 3) ** np.arange(1, 12)).tolist()}
-        return best_of(
-            task, [choice._replace(tau=t) for t in sorted(grid)], splits, run
-        )
+        choices = [choice._replace(tau=tau) for tau in sorted(grid)]
+        return best_of(task, choices, splits, run)
     jobs = [delayed(error_curve)(task, split, choice.alpha) for split in splits]
     taus, errors = pool(run(jobs, "folds"))
     scores = errors / sum(task.weight[test].sum() for _, test in splits)

@@ -6,10 +6,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from numbers import Number
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import unique_labels
 
@@ -81,8 +83,10 @@ def numerical_gradient(classifier: Any, X: Any) -> tuple[Floats, Floats]:
 
 def is_numeric(column: Any) -> bool:
     """Tell whether a pandas or polars column holds quantities."""
-    categorical = str(column.dtype) == "category"
-    return not categorical and np.asarray(column).dtype.kind in "biuf"
+    if str(column.dtype) == "category":
+        return False
+    values = np.asarray(column)
+    return values.dtype.kind in "biuf" or all(isinstance(v, Number) for v in values)
 
 # %% ../../nbs/stability/02_penalty.ipynb #2d48c8e6
 def instability(
@@ -130,6 +134,8 @@ def instability(
             f"instability needs predict_proba, which {type(classifier).__name__} "
             "does not offer. CalibratedClassifierCV can add it."
         )
+    if sparse.issparse(X):
+        raise TypeError("instability needs dense X. Pass X.toarray(), in batches.")
     if hasattr(classifier, "posterior_gradient"):
         posterior = classifier.predict_proba(X)
         gradient = classifier.posterior_gradient(X)

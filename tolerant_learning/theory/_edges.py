@@ -129,7 +129,7 @@ def make_edges(
     b, t = sign * data[row, 0], root[row, 0] * rows[row, side]
     y_unit, t_unit = magnitude(b), magnitude(t)
     return Edges(
-        Z=Z,
+        Z=np.asfortranarray(Z),  # Products with a tall matrix are quicker this way.
         b=np.r_[b / y_unit, blank],
         t=np.r_[t / t_unit, blank],
         ridge=np.arange(len(Z)) >= len(row),

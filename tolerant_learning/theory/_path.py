@@ -28,14 +28,17 @@ __all__ = ['lowest_point', 'check_data', 'column_names', 'check_test_data', 'Tol
 # %% ../../nbs/theory/02_path.ipynb #e556de4b
 def lowest_point(taus: Floats, residuals: Floats) -> tuple[float, float]:
     """Minimise half the squared norm of residuals that are linear between `taus`."""
-    start, change = residuals, np.diff(residuals, axis=0, append=residuals[-1:])
+    unit = float(magnitude(residuals.ravel()))  # So that squares stay in range.
+    start = residuals / unit
+    change = np.diff(start, axis=0, append=start[-1:])
     bend = np.einsum("ij,ij->i", change, change)
     fall = -np.einsum("ij,ij->i", start, change)
     share = np.clip(fall, 0, bend) / np.where(bend > 0, bend, 1)
     errors = np.sum((start + share[:, None] * change) ** 2, axis=1) / 2
     # Of errors that differ only by rounding, take the first.
     k = np.argmax(errors <= errors.min() * (1 + 1e-13))
-    return float(taus[k] + share[k] * np.diff(taus, append=0)[k]), float(errors[k])
+    tau = taus[k] + share[k] * np.diff(taus, append=0)[k]
+    return float(tau), float(errors[k]) * unit * unit
 
 # %% ../../nbs/theory/02_path.ipynb #dce156bf
 def check_data(X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:

@@ -29,10 +29,14 @@ def test_the_examples_in_docstrings_run():
     assert runner.tries > 0 and runner.failures == 0
 
 
+def test_every_fitted_class_has_a_stored_example():
+    stored = {type(r[0]) for path in PICKLES for r in pickle.loads(path.read_bytes())}
+    public = (getattr(tolerant_learning, name) for name in tolerant_learning.__all__)
+    assert {c for c in public if hasattr(c, "fit") or hasattr(c, "at")} <= stored
+
+
 @pytest.mark.parametrize("path", PICKLES, ids=lambda path: path.stem)
 def test_stored_objects_answer_as_they_did(path):
     """Each record is an object, a method's name, its argument and what it returned."""
-    records = pickle.loads(path.read_bytes())
-    assert records
-    for stored, method, argument, answer in records:
+    for stored, method, argument, answer in pickle.loads(path.read_bytes()):
         assert_allclose(getattr(stored, method)(argument)[0], answer, atol=1e-9)

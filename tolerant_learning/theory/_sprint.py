@@ -5,7 +5,7 @@
 # %% ../../nbs/theory/05_speed.ipynb #b7902f0e
 from __future__ import annotations
 
-from collections.abc import Iterator
+from copy import copy
 
 import numpy as np
 from scipy.linalg.blas import daxpy, ddot, dger
@@ -14,38 +14,56 @@ from .._conventions import Floats, Indices
 from ._ties import Walker
 
 # %% auto #0
-__all__ = ['watch_list', 'Tableau', 'crossings', 'sprint']
+__all__ = ['SHORT_LIST', 'nearest', 'watch_list', 'Tableau', 'crossings', 'relay', 'sprint']
 
 # %% ../../nbs/theory/05_speed.ipynb #59c305f7
+SHORT_LIST = 400  # Below this, a crossing's cost is mostly Python's own.
+
+
+def nearest(
+    excess: Floats, length: Floats, t: Floats, top_speed: float, count: int
+) -> tuple[Indices, float]:
+    """Return the edges that could cross first, and the horizon of the rest."""
+    if len(excess) <= count:
+        return np.arange(len(excess)), np.inf
+    with np.errstate(divide="ignore", invalid="ignore"):
+        soonest = np.nan_to_num(np.abs(excess) / (length * top_speed + t), nan=np.inf)
+    order = np.argpartition(soonest, count)
+    # The bound is attained by a row of zeros, which rounding must not carry across.
+    return np.sort(order[:count]), 0.99 * float(soonest[order[count]])
+
+
 def watch_list(walker: Walker, count: int) -> tuple[Indices, float, float]:
     """Return the edges to watch, how far that is safe, and up to what speed."""
     edges = walker.edges
     band = np.count_nonzero(~edges.ridge)
-    if band <= count:
+    if band < SHORT_LIST:
         return np.arange(band), np.inf, np.inf
     # The second term leaves room for a direction that is zero at first.
     top_speed = 1.5 * np.linalg.norm(walker.direction)
     top_speed += 0.05 * edges.t.sum() / edges.length.sum()
-    speeds = edges.length[:band] * top_speed + edges.t[:band]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        soonest = np.nan_to_num(np.abs(walker.excess[:band]) / speeds, nan=np.inf)
-    order = np.argpartition(soonest, count)
-    return np.sort(order[:count]), soonest[order[count]], top_speed
+    terms = walker.excess[:band], edges.length[:band], edges.t[:band]
+    return *nearest(*terms, top_speed, count), top_speed
 
 # %% ../../nbs/theory/05_speed.ipynb #020982e2
 class Tableau:
     """A few edges, with what it takes to follow them from one crossing to the next."""
 
     def __init__(self, walker: Walker, chosen: Indices, slack: float) -> None:
-        Z = walker.edges.Z[chosen]
+        edges = walker.edges
+        self.Z, self.t, self.length = (
+            edges.Z[chosen],
+            edges.t[chosen],
+            edges.length[chosen],
+        )
         singular, V = walker.curvature(walker.active)
         firm = singular > 1e-7
         # In this basis H is the identity, so its inverse starts without error.
         self.basis = V[:, firm] / singular[firm]
         self.inverse = np.eye(self.basis.shape[1], order="F")
-        self.rows = np.asfortranarray(Z @ self.basis)
+        self.rows = self.Z @ self.basis
         self.sign = np.where(walker.active[chosen], 1.0, -1.0)
-        off_basis = np.abs(Z @ V[:, ~firm]).sum(1) > 1e-9 * walker.edges.length[chosen]
+        off_basis = np.abs(self.Z @ V[:, ~firm]).sum(1) > 1e-9 * self.length
         self.halt = off_basis & (self.sign < 0)
         self.excess = walker.excess[chosen] + slack * self.sign
         self.rate, self.direction = walker.rate[chosen], walker.direction.copy()
@@ -73,22 +91,51 @@ class Tableau:
 # %% ../../nbs/theory/05_speed.ipynb #67696440
 def crossings(
     tableau: Tableau, horizon: float, top_speed: float
-) -> Iterator[tuple[float, Floats]]:
-    """Yield the length and the direction of each piece, for as long as that is safe."""
+) -> tuple[list[tuple[float, Floats]], bool]:
+    """Return each piece's length and direction, and True if the horizon ended them."""
     excess, rate, direction = tableau.excess, tableau.rate, tableau.direction
+    pieces: list[tuple[float, Floats]] = []
     for _ in range(len(excess)):
         j = int((rate / excess).argmin())
         sign, speed = tableau.sign.item(j), rate.item(j)
         if tableau.halt[j] or sign * speed >= 0:
-            return
+            break
         distance = max((sign * tableau.slack - excess.item(j)) / speed, 0.0)
         horizon -= distance
         if horizon < 0:
-            return
+            return pieces, True
         daxpy(rate, excess, a=distance)
-        yield distance, direction.copy()
+        pieces.append((distance, direction.copy()))
         if not tableau.flip(j) or ddot(direction, direction) > top_speed**2:
-            return
+            break
+    return pieces, False
+
+# %% ../../nbs/theory/05_speed.ipynb #e93b06d1
+def relay(tableau: Tableau, horizon: float, top_speed: float) -> tuple[Floats, Floats]:
+    """Follow one short list after another; return each piece's length and move."""
+    lengths, moves = [], []
+    for _ in range(len(tableau.t)):
+        terms = tableau.excess, tableau.length, tableau.t
+        near, reach = nearest(*terms, top_speed, SHORT_LIST)
+        short = copy(tableau)  # It shares the inverse and the direction.
+        short.rows = np.asfortranarray(tableau.rows[near])
+        short.sign, short.halt = tableau.sign[near], tableau.halt[near]
+        short.excess, short.rate = tableau.excess[near], tableau.rate[near]
+
+        pieces, clear = crossings(short, min(reach, horizon), top_speed)
+        lengths.append(np.array([length for length, _ in pieces]))
+        lines = np.reshape([line for _, line in pieces], (-1, len(short.direction)))
+        moves.append(lengths[-1][:, None] * lines)
+        covered = float(lengths[-1].sum())
+
+        tableau.excess += tableau.Z @ moves[-1].sum(0) - covered * tableau.t
+        tableau.rate = tableau.Z @ tableau.direction - tableau.t
+        tableau.excess[near], tableau.rate[near] = short.excess, short.rate
+        tableau.sign[near], tableau.growth = short.sign, short.growth
+        if not (clear and covered > 0 and reach < horizon):
+            break
+        horizon -= covered
+    return np.concatenate(lengths), np.concatenate(moves)
 
 # %% ../../nbs/theory/05_speed.ipynb #1d08fdad
 def sprint(walker: Walker) -> tuple[Floats, Floats] | None:
@@ -96,7 +143,7 @@ def sprint(walker: Walker) -> tuple[Floats, Floats] | None:
     edges = walker.edges
     if not walker.curvature(walker.active)[0].max() > 1e-7:
         return None
-    count = 200 + int(6 * np.sqrt(len(edges.Z)))
+    count = int(np.sqrt(SHORT_LIST * max(len(edges.Z), SHORT_LIST)))
     watched, horizon, top_speed = watch_list(walker, count)
     lookout = np.argmax(np.where(edges.t > 0, walker.excess, 0))
     pull = walker.excess[lookout]
@@ -104,11 +151,10 @@ def sprint(walker: Walker) -> tuple[Floats, Floats] | None:
     tableau.excess[-1], tableau.halt[-1] = 0.999 * pull, True
     horizon = min(horizon, 1e5 * pull / edges.t[lookout])
 
-    pieces = list(crossings(tableau, float(horizon), float(top_speed)))
-    distances = np.array([distance for distance, _ in pieces])
+    distances, moves = relay(tableau, float(horizon), float(top_speed))
     if not distances.any():
         return None
-    moves = np.cumsum(distances[:, None] * [line for _, line in pieces], axis=0)
+    moves = np.cumsum(moves, axis=0)
     taus, points = walker.tau + np.cumsum(distances), walker.point + moves
     walker.excess += edges.Z @ moves[-1] - distances.sum() * edges.t
     walker.excess[watched] = (tableau.excess - tableau.slack * tableau.sign)[:-1]

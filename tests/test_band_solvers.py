@@ -199,3 +199,15 @@ def test_a_nearly_square_real_design_reaches_the_band():
     with pytest.warns(UserWarning, match="band holds every row"):
         model = TolerantRegressor(1.339, fit_intercept=False).fit(X, y)
     assert abs(model.predict(X) - y).max() < 1.339 + 1e-8
+
+
+@pytest.mark.parametrize("loss", ["squared", "huber"])
+def test_rounding_in_cancelling_terms_is_not_taken_for_support(loss):
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(20, 20)) + 10 ** rng.uniform(2, 7)
+        tau = rng.uniform(0.05, 0.6)
+        model = TolerantRegressor(tau, loss=loss, delta=1, fit_intercept=False)
+        with pytest.warns(UserWarning, match="band holds every row"):
+            model.fit(X, rng.normal(size=20))
+        assert len(model.support_) == 0

@@ -226,7 +226,10 @@ def newton(problem: Problem, start: Start | None) -> Solution:
         found = descend_gently(problem, design, least_squares_start(problem, design))
     line = found.line
     size = np.sqrt(problem.weight @ (1 + line.slope**2))
-    support = np.flatnonzero(abs(line.slope) > 4 * line.slack)
+    # With no ridge, real pulls cancel at the minimum. Pulls that do not are rounding.
+    pulls = np.sqrt(problem.weight @ line.slope**2)
+    real = problem.alpha > 0 or not found.converged or pulls > 100 * found.gradient_norm
+    support = np.flatnonzero(real & (abs(line.slope) > 4 * line.slack))
     optimality = float(found.gradient_norm / size)
     fit = design.decode(found.theta)
     return Solution(*fit, support, found.n_iter, optimality, found.converged)

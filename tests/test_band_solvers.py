@@ -8,7 +8,7 @@ from scipy import linalg, sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import OneHotEncoder
 
-from tolerant_learning import TolerantRegressor
+from tolerant_learning import TolerantRegressor, chebyshev_tolerance
 from tolerant_learning.band import _interior, _newton
 from tolerant_learning.datasets import (
     load_cancer_recurrence,
@@ -203,11 +203,12 @@ def test_a_nearly_square_real_design_reaches_the_band():
 
 @pytest.mark.parametrize("loss", ["squared", "huber"])
 def test_rounding_in_cancelling_terms_is_not_taken_for_support(loss):
+    X, y = load_cancer_recurrence(return_X_y=True)
     for seed in range(40):
         rng = np.random.default_rng(seed)
-        X = rng.normal(size=(20, 20)) + 10 ** rng.uniform(2, 7)
-        tau = rng.uniform(0.05, 0.6)
-        model = TolerantRegressor(tau, loss=loss, delta=1, fit_intercept=False)
+        rows = rng.permutation(len(y))[:34]
+        tau = chebyshev_tolerance(X[rows], y[rows]) + rng.uniform(0.1, 5)
+        model = TolerantRegressor(tau, loss=loss, delta=1)
         with pytest.warns(UserWarning, match="band holds every row"):
-            model.fit(X, rng.normal(size=20))
+            model.fit(X[rows], y[rows])
         assert len(model.support_) == 0

@@ -109,18 +109,30 @@ def test_long_paths_are_optimal_where_few_edges_are_watched(kind, alpha):
     assert_optimal_throughout(X, y, options, tolerant_path(X, y, **options))
 
 
+@pytest.mark.parametrize("seed", range(12))
 def test_sprints_find_the_careful_walks_breakpoints_and_do_most_of_the_work(
-    monkeypatch,
+    monkeypatch, seed
 ):
-    X, y, _ = make_linear(600, 4, random_state=0)
+    X, y, _ = make_linear(600, 4, random_state=seed)
     steps = []
     monkeypatch.setattr(_trace, "step", lambda w: steps.append(1) or _ties.step(w))
     fast = tolerant_path(X, y, alpha=1)
     assert len(steps) < 30
     monkeypatch.setattr(_trace, "sprint", lambda walker: None)
     careful = tolerant_path(X, y, alpha=1)
-    assert_allclose(fast.taus, careful.taus, atol=1e-10)
-    assert_allclose(fast.coefs, careful.coefs, atol=1e-10)
+    # Matched by nearness, since rounding may yet record one breakpoint twice.
+    for path, other in (fast, careful), (careful, fast):
+        twins = abs(path.taus[:, None] - other.taus).argmin(axis=1)
+        assert_allclose(path.taus, other.taus[twins], atol=1e-10)
+        assert_allclose(path.coefs, other.coefs[twins], atol=1e-10)
+
+
+def test_a_repeated_record_is_dropped_and_a_quick_move_is_kept():
+    taus = np.array([0, 1, 1 + 1e-12, 2, 2 + 1e-12, 3])
+    points = np.array([[0], [1], [1 + 1e-12], [2], [5], [6]])
+    kept_taus, kept_points = _trace.distinct(taus, points)
+    assert kept_taus.tolist() == np.delete(taus, 1).tolist()
+    assert kept_points.tolist() == np.delete(points, 1, axis=0).tolist()
 
 
 @pytest.mark.parametrize("alpha", [1e-10, 1e-14, 1e-40])

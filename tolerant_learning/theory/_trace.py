@@ -22,7 +22,17 @@ from ._sprint import sprint
 from ._ties import Walker, step
 
 # %% auto #0
-__all__ = ['MAX_ROWS', 'MAX_ENTRIES', 'MAX_RANK', 'trace', 'cut', 'check_size', 'tolerant_path']
+__all__ = ['MAX_ROWS', 'MAX_ENTRIES', 'MAX_RANK', 'distinct', 'trace', 'cut', 'check_size', 'tolerant_path']
+
+# %% ../../nbs/theory/06_tolerant_path.ipynb #9d04b6f3
+def distinct(taus: Floats, points: Floats) -> tuple[Floats, Floats]:
+    """Drop each record that the next one repeats, up to rounding."""
+    gaps = np.diff(taus)
+    keep = np.r_[gaps > 1e-13 * taus[1:], True]
+    close = np.flatnonzero(gaps <= 1e-10 * taus[1:])
+    moves = np.linalg.norm(points[close + 1] - points[close], axis=1)
+    keep[close] &= moves > 1e-10 * np.linalg.norm(points[close], axis=1)
+    return taus[keep], points[keep]
 
 # %% ../../nbs/theory/06_tolerant_path.ipynb #04a75036
 def trace(edges: Edges, tau_max: float, verbose: bool) -> tuple[Floats, Floats, bool]:
@@ -46,10 +56,7 @@ def trace(edges: Edges, tau_max: float, verbose: bool) -> tuple[Floats, Floats, 
         else:
             message = "The path did not end, and stops at its `tau_max`."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-    every = np.concatenate(taus)
-    # Crossings that tie make one breakpoint, and the last record of it is the best.
-    keep = np.r_[np.diff(every) > 1e-13 * every[1:], True]
-    return every[keep], np.concatenate(points)[keep], ended
+    return *distinct(np.concatenate(taus), np.concatenate(points)), ended
 
 # %% ../../nbs/theory/06_tolerant_path.ipynb #fe47aa7c
 def cut(path: TolerantPath, tau: float) -> TolerantPath:

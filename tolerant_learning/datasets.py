@@ -129,7 +129,10 @@ def load_strikes(
         Four features, and the strike volume as the target.
     """
     with open(path, encoding="utf-8-sig") as lines:
-        rows, header = arff.loadarff(lines)
+        try:
+            rows, header = arff.loadarff(lines)
+        except StopIteration:  # SciPy's way of finding no data section.
+            raise ValueError(f"{path} is not an ARFF file: it has no @data.") from None
     columns = ["year", "unemployment", "inflation", "parliamentary_representation"]
     columns.append("strike_volume")
     if missing := sorted({"country_code", *columns} - set(header.names())):

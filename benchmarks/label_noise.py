@@ -42,12 +42,23 @@ def tuned(model: object, folds: int, **grid: list) -> GridSearchCV:
     return GridSearchCV(model, grid, cv=folds, scoring="neg_log_loss")
 
 
+def weight_decay(C: float | np.ndarray) -> dict:
+    """Spell `C` for this scikit-learn, which takes `alpha = 1 / C` from 1.10 on."""
+    renamed = "alpha" in LogisticRegression().get_params()
+    return {"alpha": 1 / C} if renamed else {"C": C}
+
+
+def unpenalised_logistic(solver: str = "newton-cholesky", tol: float = 1e-4) -> object:
+    """Return scikit-learn's logistic regression with no penalty."""
+    return LogisticRegression(solver=solver, tol=tol, **weight_decay(np.inf))
+
+
 def logistic_models() -> dict:
     return {
         "logistic: no penalty": StableLogisticRegression(lam=0),
         "logistic: instability": StableLogisticRegression(),
         "logistic: weight decay": tuned(
-            LogisticRegression(max_iter=1000), 5, C=list(np.logspace(-3, 2, 11))
+            LogisticRegression(max_iter=1000), 5, **weight_decay(np.logspace(-3, 2, 11))
         ),
         "logistic: early stopping": tuned(
             StableLogisticRegression(lam=0), 5, max_iter=[1, 2, 3, 5, 8, 13, 21, 55]

@@ -75,7 +75,7 @@ def test_support_is_the_rows_on_or_outside_the_band(loss, solver):
 @pytest.mark.parametrize("fit_intercept", [False, True])
 def test_raw_polynomials_are_as_accurate_as_qr(degree, fit_intercept):
     ratios = []
-    for seed in range(9):
+    for seed in range(101):  # One ratio of rounding errors varies a hundredfold.
         rng = np.random.default_rng(seed)
         X = np.vander(rng.uniform(0, 4, 100), degree + 1)
         truth = rng.normal(size=degree + 1) / X.max(axis=0)

@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 from sklearn.datasets import load_wine, make_classification
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
 
-from benchmarks.label_noise import compare
+from benchmarks.label_noise import compare, unpenalised_logistic
 from tolerant_learning import StableLogisticRegression, instability
 from tolerant_learning.stability._features import Standardised
 from tolerant_learning.stability._logistic import logistic_objective
@@ -33,7 +32,7 @@ def psi(model, X, y):
 def test_no_penalty_is_maximum_likelihood(n_classes):
     X, y = noisy_problem(n_classes, 0)
     ours = StableLogisticRegression(lam=0).fit(X, y)
-    referee = LogisticRegression(C=np.inf, tol=1e-10).fit(X, y)
+    referee = unpenalised_logistic("lbfgs", tol=1e-10).fit(X, y)
     assert_allclose(ours.coef_, referee.coef_, atol=1e-5)
     assert_allclose(ours.decision_function(X), referee.decision_function(X), atol=1e-5)
 
@@ -86,7 +85,6 @@ def test_a_saturated_gradient_keeps_its_digits():
 
 
 def test_the_penalty_resists_flipped_labels():
-    unpenalised = LogisticRegression(C=np.inf, solver="newton-cholesky")
-    models = {"off": unpenalised, "on": StableLogisticRegression()}
+    models = {"off": unpenalised_logistic(), "on": StableLogisticRegression()}
     errors = [compare(models, "diagnostic", 0.2, seed)[0] for seed in range(15)]
     assert sum(e["on"] for e in errors) <= 0.85 * sum(e["off"] for e in errors)

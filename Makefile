@@ -17,8 +17,9 @@ demo: .venv/.package
 test: .venv/.dev
 	$(ONE_THREAD) $(BIN)/pytest -q -n 2 --dist worksteal $(PYTEST_ARGS)
 
+# In a container the only user is often root. The server still needs its token.
 lab: .venv/.dev
-	$(BIN)/jupyter lab nbs
+	$(BIN)/jupyter lab --allow-root nbs
 
 export: .venv/.dev
 	$(BIN)/nbdev_export

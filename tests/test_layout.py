@@ -13,7 +13,7 @@ from tools.book import ROOT, cells, notebooks
 
 PACKAGE = ROOT / "tolerant_learning"
 MODULES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})
-PLUMBING = {"_checks", "_jobs", "_scaling"}
+PLUMBING = {"_checks", "_data", "_jobs", "_migrations", "_readings", "_scaling"}
 # What each part may import, besides itself and the plumbing.
 BAND = {"linalg", "band"}
 MAY_IMPORT = {

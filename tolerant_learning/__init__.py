@@ -4,6 +4,7 @@ The names below are public, and so are the modules `datasets`, `plots`, `widgets
 `torch`. A module whose name starts with an underscore is private.
 """
 
+from . import _migrations  # noqa: F401  It must know the old addresses before a load.
 from .interval._curve import CurveFit, fit_curve
 from .interval._regressor import IntervalRegressor
 from .interval._summary import Summary

@@ -20,8 +20,9 @@ from matplotlib.ticker import LogLocator
 from numpy.typing import ArrayLike, NDArray
 
 from ._checks import Floats
+from ._data import Readings
+from ._readings import as_numbers, read_readings
 from .interval._curve import CurveFit
-from .interval._readings import Readings, as_numbers, read_readings
 from .interval._summary import Summary, printable
 
 # %% auto #0

@@ -11,9 +11,9 @@ from numpy import inf, nan
 from numpy.testing import assert_allclose
 from torch.nn import functional
 
+from tolerant_learning._data import Readings
 from tolerant_learning.band._loss import excess, make_band, make_loss
 from tolerant_learning.interval._likelihood import NOISES, row_terms
-from tolerant_learning.interval._readings import Readings
 from tolerant_learning.torch import band_loss, interval_loss
 
 each_loss = pytest.mark.parametrize("loss", ["squared", "absolute", "huber"])

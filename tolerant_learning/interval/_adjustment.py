@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks import Floats
-from ._readings import Readings
+from .._data import Readings
 
 # %% auto #0
 __all__ = ['Adjustment', 'make_adjustment']

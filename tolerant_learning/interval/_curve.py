@@ -21,6 +21,7 @@ from tolerant_learning._checks import (
     check_time_types,
     time_types,
 )
+from .._readings import read_readings
 from ._gauss_newton import CurveData, Tangent, gauss_newton
 from ._inference import infer, listed
 from ._likelihood import NOISES
@@ -31,7 +32,6 @@ from tolerant_learning.interval._model import (
     read_inputs,
     read_start,
 )
-from ._readings import read_readings
 from ._regressor import take_sample
 from ._summary import Summary, summarise
 

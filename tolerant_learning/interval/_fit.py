@@ -14,11 +14,11 @@ import numpy as np
 from scipy import integrate, optimize
 
 from .._checks import Floats
+from .._data import Readings
 from .._scaling import ROUNDING
 from ._adjustment import make_adjustment
 from ._likelihood import Noise, plus_uniform
 from ._newton import Iterate, Objective, minimise
-from ._readings import Readings
 from ..linalg._tall import TallDesign
 
 # %% auto #0

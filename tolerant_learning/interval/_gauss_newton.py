@@ -12,6 +12,7 @@ import numpy as np
 from scipy import linalg, optimize
 
 from .._checks import Floats
+from .._data import Readings
 from .._scaling import ROUNDING
 from ._adjustment import make_adjustment
 from tolerant_learning.interval._fit import (
@@ -24,7 +25,6 @@ from tolerant_learning.interval._fit import (
 from ._likelihood import Noise, row_terms
 from ._model import Model, jacobian, redundant
 from ._newton import Iterate
-from ._readings import Readings
 from ..linalg._tall import TallDesign
 
 # %% auto #0

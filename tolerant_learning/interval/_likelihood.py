@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from .._checks import Floats
-from ._readings import Readings
+from .._data import Readings
 
 # %% auto #0
 __all__ = ['NOISES', 'NARROW', 'Noise', 'normal_density', 'logistic_density', 'Terms', 'interval_terms', 'exact_terms',

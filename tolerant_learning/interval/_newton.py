@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks import Floats
+from .._data import Readings
 from ._adjustment import Adjustment
 from ._likelihood import Noise, Terms, row_terms
-from ._readings import Readings
 from ..linalg._tall import TallDesign
 
 # %% auto #0

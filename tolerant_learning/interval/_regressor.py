@@ -28,12 +28,13 @@ from tolerant_learning._checks import (
     check_number,
     check_weights,
 )
+from .._data import Readings
 from .._jobs import counter
+from .._readings import read_readings
 from .._scaling import blocks, dense
 from ._fit import Fitted, fit_soft_band, least_squares
 from ._inference import changes, group_doubts, infer
 from ._likelihood import NOISES, plus_uniform, row_terms
-from ._readings import Readings, read_readings
 from tolerant_learning.interval._summary import (
     Summary,
     summarise,

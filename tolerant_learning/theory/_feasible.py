@@ -25,9 +25,10 @@ from tolerant_learning._checks import (
     column_names,
     time_types,
 )
+from .._data import Readings
 from .._jobs import checkpoint
+from .._readings import read_readings
 from .._scaling import ROUNDING, magnitude
-from ..interval._readings import Readings, read_readings
 from tolerant_learning.path._standard_form import (
     Coordinates,
     Mask,

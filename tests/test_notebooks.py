@@ -1,9 +1,12 @@
 """Run every notebook's cells against the exported package, and then its sliders."""
 
+from numbers import Real
+
 import numpy as np
 import pytest
 
-from tolerant_learning.widgets import Explorer
+from tolerant_learning.plots import new_axes
+from tolerant_learning.widgets import Explorer, explore
 from tools.book import NBS, cells, needs_torch, notebooks, page_name
 from tools.edits import edits, run_as_a_learner
 from tools.run import run_cells
@@ -49,7 +52,9 @@ def check_slider(explorer, first):
         first,
         f"After the last cell, {list(explorer.sliders)} draws another picture.",
     )
-    for slider in explorer.sliders.values():
+    for name, slider in explorer.sliders.items():
+        numbers = [value for _, value in slider.options if isinstance(value, Real)]
+        assert numbers == sorted(numbers), f"{name!r} must run from low to high."
         before = explorer.figure
         slider.index = 0 if slider.index else len(slider.options) - 1
         assert explorer.figure is not before
@@ -72,6 +77,12 @@ widgets.explore(lambda k: plots.new_axes("x", "y").plot(y)[0].axes, {"k": [0, 1]
 """
     run_cells(NBS / "index.ipynb", [slider, "y = [3, 4]"])
     with pytest.raises(AssertionError, match="draws another picture"):
+        check_slider(*explorers[0])
+
+
+def test_a_slider_that_runs_from_high_to_low_is_caught(explorers):
+    explore(lambda k: new_axes("x", "y"), {"k": [1, 0.1]})
+    with pytest.raises(AssertionError, match="from low to high"):
         check_slider(*explorers[0])
 
 

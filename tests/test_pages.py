@@ -20,8 +20,11 @@ from tools.book import (
     page_name,
     visible_code,
 )
+from tools.generators import borrowed_generators
 
 each_page = pytest.mark.parametrize("path", notebooks(), ids=page_name)
+TUTORIALS = sorted(NBS.glob("tutorials/*.ipynb"))
+TEACHING_FOLDERS = {"tutorials", "band", "theory", "numerics", "toolkit"}
 
 
 def title(path):
@@ -85,15 +88,72 @@ def test_only_reference_pages_keep_code_from_the_reader(path):
         assert not [first_line(cell) for cell in unseen], "Use `#| code-fold: true`."
 
 
-def test_visible_code_needs_nothing_hidden(tmp_path):
-    for path in notebooks():
-        script = tmp_path / f"{path.parent.name}-{path.stem}.py"
-        script.write_text(visible_code(path), encoding="utf-8")
+def assert_each_is_whole(scripts, folder):
+    for path, code in scripts.items():
+        script = folder / f"{path.parent.name}-{path.stem}.py"
+        script.write_text(code, encoding="utf-8")
     rules = "F821,F404"  # An undefined name; a late import from __future__.
     options = ["--isolated", "--no-cache", "--output-format=concise", "--select", rules]
     command = [sys.executable, "-m", "ruff", "check", *options]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_visible_code_needs_nothing_hidden(tmp_path):
+    assert_each_is_whole({path: visible_code(path) for path in notebooks()}, tmp_path)
+
+
+def test_a_tutorials_open_code_needs_no_fold(tmp_path):
+    scripts = {path: visible_code(path, folded=False) for path in TUTORIALS}
+    assert_each_is_whole(scripts, tmp_path)
+
+
+@pytest.mark.parametrize("path", TUTORIALS, ids=page_name)
+def test_a_tutorial_links_to_the_api(path):
+    prose = "\n".join(cell.source for cell in cells(path, "markdown"))
+    assert re.search(r"\]\(\.\./reference/\d+_api\.ipynb", prose)
+
+
+@each_page
+def test_only_a_results_page_imports_benchmarks_and_it_says_so(path):
+    code = "\n".join(cell.source for cell in cells(path, "code"))
+    imports = re.search(r"^\s*(from|import) benchmarks\b", code, re.MULTILINE)
+    # The front page is the README, whose first lines are for getting started.
+    if imports and page_name(path) != "index.ipynb":
+        teaches = path.parent.name in TEACHING_FOLDERS or "default_exp" in code
+        assert not teaches, "A teaching chapter runs without benchmarks/."
+        opening = " ".join(cell.source for cell in cells(path, "markdown")[:2])
+        assert "`benchmarks" in opening, "Name `benchmarks/` in the first lines."
+
+
+@each_page
+def test_running_a_cell_again_draws_the_same_numbers(path):
+    code = cells(path, "code")
+    borrowed = borrowed_generators([cell.source for cell in code])
+    faults = [f"{name} in `{first_line(code[k])}`" for k, name in borrowed]
+    assert not faults, "Each of these cells needs its own seeded generator."
+    assert not [first_line(cell) for cell in code if "default_rng()" in cell.source]
+
+
+@pytest.mark.parametrize(
+    ("cell", "borrows"),
+    [
+        ("y = rng.normal()", True),
+        ("y = [rng.normal() for _ in range(3)]", True),
+        ("y = mean_noise()", True),
+        ("y = rng.normal()\nrng = np.random.default_rng(1)", True),
+        ("y = torch.randn(3)", True),
+        ("rng = np.random.default_rng(1)\ny = mean_noise()", False),
+        ("def draw(rng): return rng.normal()\ny = draw(default_rng(1))", False),
+        ("def draw():\n rng = default_rng(1)\n return rng.normal()\ndraw()", False),
+        ("torch.manual_seed(0)\ny = torch.randn(3)", False),
+    ],
+)
+def test_a_borrowed_generator_is_caught(cell, borrows):
+    first = "m, rng = 5, np.random.default_rng(0)\nx = rng.normal(size=m)"
+    helpers = "def noise(): return rng.normal()\ndef mean_noise(): return noise() / 2"
+    found = [index for index, _ in borrowed_generators([first, helpers, cell])]
+    assert found == [2] * borrows
 
 
 @each_page

@@ -42,15 +42,11 @@ def directives(source: str) -> dict[str, str]:
     return dict(re.findall(r"^#\| *([\w-]+):? *(.*)", source, re.MULTILINE))
 
 
-def visible_code(path: Path) -> str:
-    """What a reader gets by copying every code block of a page, folded or not."""
+def visible_code(path: Path, folded: bool = True) -> str:
+    """What a reader gets by copying a page's code, with or without the `folded`."""
+    unseen = {"hide", "echo"} if folded else {"hide", "echo", "export", "code-fold"}
     sources = (cell.source for cell in cells(path, "code"))
-    return "\n\n".join(
-        source
-        for source in sources
-        if "hide" not in directives(source)
-        and directives(source).get("echo") != "false"
-    )
+    return "\n\n".join(s for s in sources if not directives(s).keys() & unseen)
 
 
 def needs_torch(path: Path) -> bool:

@@ -221,3 +221,112 @@ def test_bad_arguments_of_interval_loss_are_named(change, message):
 def test_whole_number_predictions_are_refused():
     with pytest.raises(TypeError, match="prediction must be .* not torch.int64"):
         band_loss(torch.arange(3), torch.zeros(3), 0.5)
+
+
+def band_of(f, y, scale):
+    return band_loss(f, y, scale, loss="huber", delta=2.0)
+
+
+def interval_of(f, y, scale):
+    return interval_loss(f, y, torch.where(y > 0.5, inf, y.abs()), scale)
+
+
+each_function = pytest.mark.parametrize("function", [band_of, interval_of])
+
+
+def batches():
+    return torch.randn(2, 4, 9, generator=torch.Generator().manual_seed(0))
+
+
+def value_and_slope(function, f, *others):
+    f = f.clone().requires_grad_()
+    cost = function(f, *others)
+    return torch.cat([cost.detach()[None], *torch.autograd.grad(cost, f)])
+
+
+@pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("kind", [torch.int64, torch.float16, torch.float64])
+def test_autocast_gives_the_value_and_dtype_of_mse_loss(half, kind):
+    weight, y = torch.zeros(2, 1, requires_grad=True), torch.full((4, 1), 500).to(kind)
+    with torch.autocast("cpu", half):
+        f = torch.ones(4, 2) @ weight
+        expected = functional.mse_loss(f, y) / 2
+        costs = band_loss(f, y, 0), interval_loss(f, y, y, 1) - np.log(2 * np.pi) / 2
+    assert f.dtype == half and expected == 125_000
+    for cost in costs:
+        torch.testing.assert_close(cost, expected)
+        assert (torch.autograd.grad(cost, weight, retain_graph=True)[0] == -500).all()
+
+
+@each_function
+@pytest.mark.parametrize("axes", [(0, 0, 0), (1, 1, 0), (0, None, None)])
+def test_vmap_gives_each_members_value_and_slope(function, axes):
+    arguments = [*batches(), torch.linspace(0.2, 1, 4)]
+    shared = [a[0] if axis is None else a for a, axis in zip(arguments, axes)]
+    members = [
+        [a if axis is None else a[k] for a, axis in zip(shared, axes)] for k in range(4)
+    ]
+    expected = torch.stack([value_and_slope(function, *member) for member in members])
+    given = [a.T if axis == 1 else a for a, axis in zip(shared, axes)]
+    slopes, costs = torch.func.vmap(torch.func.grad_and_value(function), axes)(*given)
+    torch.testing.assert_close(torch.column_stack([costs, slopes]), expected)
+
+
+def test_nested_vmaps_name_the_faulty_member():
+    f, y = batches()
+    cost = torch.func.vmap(torch.func.vmap(partial(interval_loss, sigma=1.0)))
+    expected = interval_loss(f, y, y + 1, 1.0, reduction="none")
+    torch.testing.assert_close(cost(f, y, y + 1), expected)
+    upper = y + 1
+    upper[2, 7] = -inf
+    with pytest.raises(ValueError, match=r"must not exceed upper.*\[2, 7\]"):
+        cost(f, y, upper)
+
+
+@each_function
+def test_one_compiled_graph_follows_new_sizes_and_numbers(function):
+    torch.compiler.reset()
+    compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
+    f, y = batches().flatten(1)
+    for rows, scale in [(9, 0.5), (20, 0.7), (36, 0.9)]:
+        arguments = f[:rows], y[:rows], scale
+        torch.testing.assert_close(
+            value_and_slope(compiled, *arguments), value_and_slope(function, *arguments)
+        )
+
+
+def test_a_compiled_huber_loss_follows_a_changing_delta():
+    torch.compiler.reset()
+    compiled = torch.compile(band_loss, fullgraph=True, backend="aot_eager")
+    f, y = batches()
+    for delta in 0.5, 0.7, 0.9:
+        expected = functional.huber_loss(f, y, delta=delta)
+        torch.testing.assert_close(
+            compiled(f, y, 0, loss="huber", delta=delta), expected
+        )
+
+
+def test_compiled_losses_stay_in_single_precision_under_autocast():
+    torch.compiler.reset()
+    compiled = torch.compile(band_loss, fullgraph=True, backend="aot_eager")
+    with torch.autocast("cpu", torch.float16):
+        cost = compiled(torch.zeros(3, dtype=torch.float16), torch.full((3,), 500), 0)
+    torch.testing.assert_close(cost, torch.tensor(125_000.0))
+
+
+# The compiler imports parts of PyTorch that PyTorch itself has deprecated.
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:torch")
+def test_the_default_compiler_keeps_the_values_and_the_refusals():
+    def both(f, y, scale):
+        return band_of(f, y, scale) + interval_of(f, y, scale)
+
+    compiled = torch.compile(both, fullgraph=True)
+    f, y = batches().flatten(1)
+    torch.testing.assert_close(
+        value_and_slope(compiled, f, y, torch.tensor(0.1)),
+        value_and_slope(both, f, y, torch.tensor(0.1)),
+        rtol=1e-4,
+        atol=1e-5,
+    )
+    with pytest.raises(ValueError, match="sigma must be positive"):
+        value_and_slope(compiled, f, y, torch.tensor(0.0))

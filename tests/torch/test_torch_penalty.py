@@ -126,11 +126,14 @@ def test_dtype_and_device_are_kept(dtype, device):
     assert device == "meta" or model[0].weight.grad.isfinite().all()
 
 
-def test_autocast_changes_little():
+@pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
+def test_autocast_changes_little(half):
     model, x = network(3, 2), torch.randn(50, 3, requires_grad=True)
-    with torch.autocast("cpu", torch.bfloat16):
+    with torch.autocast("cpu", half):
         mixed = instability_penalty(model(x), x, 8.0)
-    assert mixed.dtype == torch.float32
+        inner = model[0](x)
+        of_inner = instability_penalty(model[1:](inner), inner, 8.0)
+    assert inner.dtype == half and mixed.dtype == of_inner.dtype == torch.float32
     assert_allclose(mixed.item(), instability_penalty(model(x), x, 8.0).item(), 0.03)
 
 

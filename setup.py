@@ -18,6 +18,7 @@ setup(
     long_description_content_type="text/markdown",
     keywords=settings["keywords"].split(),
     license_expression=settings["license"],
+    license_files=settings["license_files"].split(),
     python_requires=f">={settings['min_python']}",
     install_requires=settings["requirements"].split(),
     extras_require={

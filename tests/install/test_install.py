@@ -1,10 +1,13 @@
 """Install as a user would, and run what the pages show. This fetches packages."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tarfile
+import zipfile
+from importlib.metadata import PathDistribution
 
 import pytest
 
@@ -57,6 +60,29 @@ def test_the_sdist_ships_no_tests(built):
         names = [name.partition("/")[2] for name in sdist.getnames()]
     assert "settings.ini" in names
     assert [name for name in names if name.startswith("tests")] == []
+
+
+def test_the_wheel_names_every_licence_and_holds_its_text(built):
+    wheel = zipfile.Path(*built.glob("*.whl"))
+    (info,) = (path for path in wheel.iterdir() if path.suffix == ".dist-info")
+    distribution = PathDistribution(info)
+    assert distribution.metadata["License-Expression"] == "Apache-2.0 AND GPL-3.0-only"
+    texts = {
+        name.rpartition("/")[2]: (info / "licenses" / name).read_text("utf-8")
+        for name in distribution.metadata.get_all("License-File")
+    }
+    assert re.match(r"\s*Apache License\s+Version 2.0", texts["LICENSE"])
+    assert re.match(r"\s*GNU GENERAL PUBLIC LICENSE\s+Version 3", texts["COPYING"])
+
+    # Whatever is not our code has an entry, with a licence that allows the GPL-3.
+    entries = dict(part.split("\n", 1) for part in texts["CREDITS.md"].split("\n## "))
+    held = [path for path in distribution.files if path.parts[0] != info.name]
+    others = {path.name for path in held if path.suffix not in (".py", ".typed")}
+    tables = others - texts.keys()
+    assert tables
+    for name in tables:
+        entry = " ".join(entries[name.removesuffix(".csv")].split())
+        assert re.search(r"\((GPL-3( or later)?|GPL-2 or (later|GPL-3))\)", entry), name
 
 
 def test_the_install_is_plain(python, tmp_path):

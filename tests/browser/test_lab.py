@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -21,6 +22,13 @@ BROKEN = """
 from tolerant_learning import plots, widgets
 widgets.explore(lambda n: plots.new_axes("x", str(1 / n)), {"$n$": [1, 0]});
 """
+
+
+@pytest.fixture(autouse=True)
+def patient_expectations():
+    expect.set_options(timeout=WAIT)
+    yield
+    expect.set_options(timeout=None)
 
 
 @pytest.fixture
@@ -71,33 +79,51 @@ def command(page, name):
     page.evaluate("name => jupyterapp.commands.execute(name).then(() => {})", name)
 
 
-def test_a_slider_redraws_and_is_still_a_picture_after_a_restart(page, lab, drag):
-    open_notebook(page, lab.replace("NOTEBOOK", CHAPTER.name))
-    expect(page.get_by_text("power = 3. Run All Cells to drag")).to_be_visible(
-        timeout=WAIT
-    )
-    command(page, "notebook:run-all-cells")
-    output = page.locator(".jp-OutputArea:has(.explorer-caption)")
-    picture, readout = output.locator("img"), output.locator(".widget-readout")
-    expect(readout).to_have_text("3", timeout=WAIT)
-    before = picture.screenshot()
-    source = picture.get_attribute("src")
-    drag(page.locator(".noUi-handle"), 1200)
-    expect(readout).to_have_text("8", timeout=WAIT)
-    expect(picture).not_to_have_attribute("src", source, timeout=WAIT)
-    assert picture.screenshot() != before
-    assert not page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count()
-
-    source = picture.get_attribute("src")
-    command(page, "docmanager:save")
-    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+def reload(page):
     page.reload()
     page.get_by_text("| Idle").wait_for()
-    expect(picture).to_have_attribute("src", source, timeout=WAIT)
-    expect(picture).to_be_visible()
+
+
+def test_a_slider_redraws_while_its_kernel_lives_and_then_says_so(page, lab, drag):
+    open_notebook(page, lab.replace("NOTEBOOK", CHAPTER.name))
+    expect(page.get_by_text("power = 3. Run All Cells to drag")).to_be_visible()
+    output = page.locator(".jp-OutputArea:has(.explorer-caption)")
+    picture, handle = output.locator("img:visible"), output.locator(".noUi-handle")
+    note = output.get_by_text("power = 3. Run All Cells to bring the sliders back.")
+
+    def assert_the_picture_follows(x, power):
+        expect(handle).to_be_visible()
+        expect(note).to_be_hidden()
+        expect(picture).to_have_count(1)
+        before = picture.screenshot()
+        drag(handle, x)
+        expect(output.locator(".widget-readout")).to_have_text(power)
+        expect(picture).to_have_attribute("alt", re.compile(f"power = {power}"))
+        assert picture.screenshot() != before
+
+    def assert_a_note_replaces_the_slider():
+        expect(note).to_be_visible()
+        expect(handle).to_be_hidden()
+        expect(picture).to_have_attribute("alt", re.compile("power = 3"))
+        assert "Error" not in output.inner_text()
+
+    command(page, "notebook:run-all-cells")
+    assert_the_picture_follows(1200, "8")
+    assert not page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count()
+
+    command(page, "docmanager:save")
+    reload(page)
+    assert_the_picture_follows(0, "1")
+
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    assert_a_note_replaces_the_slider()
+    reload(page)
     dead = output.locator(".jp-OutputArea-output.jupyter-widgets")
-    expect(dead).to_contain_text("model not found", timeout=WAIT)
-    assert "Error" not in output.inner_text()
+    expect(dead).to_contain_text("model not found")
+    assert_a_note_replaces_the_slider()
+
+    command(page, "notebook:run-all-cells")
+    assert_the_picture_follows(1200, "8")
 
 
 def test_a_failed_redraw_is_shown_beside_the_picture(page, lab, drag):
@@ -106,7 +132,7 @@ def test_a_failed_redraw_is_shown_beside_the_picture(page, lab, drag):
     drag(page.locator(".noUi-handle"), 1200)
     message = "No picture at $n$ = 0. ZeroDivisionError: division by zero"
     output = page.locator(".jp-OutputArea")
-    expect(output.get_by_role("alert")).to_have_text(message, timeout=WAIT)
-    expect(output.locator("img")).to_be_visible()
+    expect(output.get_by_role("alert")).to_have_text(message)
+    expect(output.locator("img:visible")).to_have_count(1)
     drag(page.locator(".noUi-handle"), 0)
-    expect(output.get_by_role("alert")).to_have_count(0, timeout=WAIT)
+    expect(output.get_by_role("alert")).to_have_count(0)

@@ -8,7 +8,6 @@ import pytest
 from tolerant_learning.plots import new_axes
 from tolerant_learning.widgets import Explorer, explore
 from tools.book import NBS, cells, needs_torch, notebooks, page_name
-from tools.edits import edits, run_as_a_learner
 from tools.run import run_cells
 
 PAGES = [
@@ -84,15 +83,3 @@ def test_a_slider_that_runs_from_high_to_low_is_caught(explorers):
     explore(lambda k: new_axes("x", "y"), {"k": [1, 0.1]})
     with pytest.raises(AssertionError, match="from low to high"):
         check_slider(*explorers[0])
-
-
-# A sample. `python -m tools.edits` tries every edit to every page.
-@pytest.mark.parametrize(
-    ("pattern", "kind"),
-    [("tutorials/01_*", "seed"), ("band/01_*", "size"), ("toolkit/02_*", "grid")],
-)
-def test_a_learners_edit_ends_in_no_traceback(pattern, kind):
-    (path,) = NBS.glob(pattern)
-    edit = next(edit for edit in edits(path) if edit.kind == kind)
-    assert edit.source != cells(path, "code")[edit.cell].source
-    run_as_a_learner(path, edit)

@@ -101,7 +101,7 @@ def masked(values):
 def dates(values, unit="D", missing=False):
     held = values.astype(int).astype("datetime64[D]").astype(f"datetime64[{unit}]")
     if missing:
-        held[3] = np.datetime64("NaT")
+        held[3] = np.datetime64("NaT", unit)
     return held
 
 

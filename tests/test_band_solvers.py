@@ -11,13 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import OneHotEncoder
 
 from tolerant_learning import TolerantRegressor, chebyshev_tolerance
-from tolerant_learning.band import _interior, _lagrangian, _newton, _solve
+from tolerant_learning.band import _absolute, _newton
 from tolerant_learning.datasets import (
     load_cancer_recurrence,
     make_exponential,
     make_linear,
 )
-from tolerant_learning.linalg._single import SinglePrecisionDesign
+from tolerant_learning.linalg._large import SinglePrecisionDesign
 
 # The solvers are judged here by their objective, and not by its statistical bias.
 pytestmark = pytest.mark.filterwarnings("ignore:With noise")
@@ -180,7 +180,7 @@ def test_how_wild_an_outlier_is_does_not_matter(loss):
 def test_running_out_of_steps_warns(loss, monkeypatch):
     monkeypatch.setattr(_newton, "PATIENCE", 0)
     monkeypatch.setattr(_newton, "MAX_ITER", 1)
-    monkeypatch.setattr(_interior, "MAX_ITER", 1)
+    monkeypatch.setattr(_absolute, "MAX_ITER", 1)
     X, y, _ = make_linear(200, 8, random_state=0)
     with pytest.warns(ConvergenceWarning, match="optimality"):
         model = TolerantRegressor(1.5, loss=loss, delta=0.5).fit(X, y)
@@ -292,12 +292,12 @@ def test_the_augmented_lagrangians_gap_is_a_true_bound(
 ):
     settings, data = sparse_problem(shape, fit_intercept)
     least = reached(settings, data)  # By the interior-point method.
-    monkeypatch.setattr(_solve, "MAX_FACTORED_SIDE", 0)
+    monkeypatch.setattr(_absolute, "MAX_FACTORED_SIDE", 0)
     model = TolerantRegressor(**settings).fit(**data)
     ours = objective(settings, data, model.coef_, model.intercept_)
     assert ours / least - 1 <= model.optimality_ + 1e-10 < 1.01e-7
 
-    monkeypatch.setattr(_lagrangian, "MAX_ROUNDS", 3)
+    monkeypatch.setattr(_absolute, "MAX_ROUNDS", 3)
     with pytest.warns(ConvergenceWarning):
         model.fit(**data)
     ours = objective(settings, data, model.coef_, model.intercept_)
@@ -307,8 +307,8 @@ def test_the_augmented_lagrangians_gap_is_a_true_bound(
 def test_a_stalled_augmented_lagrangian_hands_over(monkeypatch):
     settings, data = sparse_problem((150, 1000), True)
     least = reached(settings, data)
-    monkeypatch.setattr(_solve, "factored_side", lambda X: 5000)
-    monkeypatch.setattr(_lagrangian, "MAX_ROUNDS", 1)
+    monkeypatch.setattr(_absolute, "factored_side", lambda X: 5000)
+    monkeypatch.setattr(_absolute, "MAX_ROUNDS", 1)
     assert reached(settings, data) == least
 
 

@@ -1,42 +1,58 @@
-"""The classifiers' long loops end when their thread is told to stop."""
+"""An interrupted fit loses nothing, and leaves no work running."""
 
-from concurrent.futures import CancelledError
-from contextvars import copy_context
-from threading import Event
+import threading
 
 import pytest
+from numpy.testing import assert_array_equal
 from sklearn.datasets import make_moons
-from sklearn.linear_model import LogisticRegression
+from tqdm.auto import tqdm
 
 from tolerant_learning import (
+    AutoTolerantRegressor,
     ParzenClassifier,
     StableLogisticRegression,
     TolerantMLPClassifier,
-    flip_distance,
-    instability,
 )
-from tolerant_learning._jobs import STOP
 
 X, y = make_moons(40, noise=0.3, random_state=0)
+CLASSIFIERS = [ParzenClassifier, StableLogisticRegression, TolerantMLPClassifier]
 
 
-def run_stopped(work, *arguments):
-    stop, context = Event(), copy_context()
-    stop.set()
-    context.run(STOP.set, stop)
-    with pytest.raises(CancelledError):
-        context.run(work, *arguments)
+def interrupt_a_fit(model, monkeypatch, *data):
+    """Press Ctrl-C as the progress bar counts its first step."""
+
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(tqdm, "update", interrupt)
+    monkeypatch.setattr(tqdm, "monitor_interval", 0)  # Or the bar starts a thread.
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(*data)
+    monkeypatch.undo()
 
 
-@pytest.mark.parametrize(
-    "kind", [ParzenClassifier, StableLogisticRegression, TolerantMLPClassifier]
-)
-def test_a_stopped_fit_leaves_no_model(kind):
-    model = kind()
-    run_stopped(model.fit, X, y)
-    assert vars(model) == vars(kind())
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_an_interrupted_fit_leaves_no_model(kind, monkeypatch):
+    model = kind(verbose=True)
+    interrupt_a_fit(model, monkeypatch, X, y)
+    assert vars(model) == vars(kind(verbose=True))
 
 
-@pytest.mark.parametrize("measure", [instability, flip_distance])
-def test_a_measure_stops(measure):
-    run_stopped(measure, LogisticRegression().fit(X, y), X)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_an_interrupted_fit_keeps_the_one_before(kind, monkeypatch):
+    model = kind(verbose=True).fit(X, y)
+    before = model.predict_proba(X)
+    interrupt_a_fit(model, monkeypatch, 2 * X, 1 - y)
+    assert_array_equal(model.predict_proba(X), before)
+
+
+# joblib says how many jobs it dropped.
+@pytest.mark.filterwarnings("ignore:.*adjusting the input task iterator")
+def test_no_worker_outlives_a_fit(monkeypatch):
+    model = AutoTolerantRegressor("cv", n_jobs=2)
+    before = set(threading.enumerate())
+    model.fit(X, X[:, 0] + y)
+    assert set(threading.enumerate()) <= before
+    interrupt_a_fit(model.set_params(verbose=True), monkeypatch, X, X[:, 0] + y)
+    assert set(threading.enumerate()) <= before

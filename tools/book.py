@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import nbformat
 import yaml
@@ -13,12 +14,21 @@ NBS = ROOT / "nbs"
 NEXT = re.compile(r"Next: \[(.+)\]\((\S+)\)")
 
 
+def quarto_config() -> dict[str, Any]:
+    return yaml.safe_load((NBS / "_quarto.yml").read_text(encoding="utf-8"))
+
+
+def pages_under(entry: dict[str, Any], folder: Path) -> list[Path]:
+    """The notebooks in `folder` that an entry of the sidebar stands for."""
+    contents = entry.get("href") or entry["contents"]
+    if isinstance(contents, str):
+        return sorted(folder.glob(contents))
+    return [path for inner in contents for path in pages_under(inner, folder)]
+
+
 def notebooks() -> list[Path]:
     """Every notebook, in the order of the site's sidebar."""
-    config = yaml.safe_load((NBS / "_quarto.yml").read_text(encoding="utf-8"))
-    entries = config["website"]["sidebar"]["contents"]
-    patterns = [entry.get("href") or entry["contents"] for entry in entries]
-    return [path for pattern in patterns for path in sorted(NBS.glob(pattern))]
+    return pages_under(quarto_config()["website"]["sidebar"], NBS)
 
 
 def page_name(path: Path) -> str:

@@ -34,7 +34,8 @@ PATTERNS = {
     r"|(make_\w+|standard_normal|random|standard_t) 0",
     "grid": r"num|(linspace|geomspace|logspace) 2|arange 0",
     "range": r"(linspace|geomspace) 1",
-    "parameter": r"(\w+_)?(tau|sigma|noise|lam|bandwidth|tolerance)|normal 1",
+    "parameter": r"(\w+_)?(tau|sigma|noise|lam|bandwidth|tolerance)"
+    r"|normal 1|(Parzen\w+|TolerantRegressor) 0",
     "ridge": r"ridge|alpha",
     "level": r"level",
     "option": r"method|noise|loss|covariance",

@@ -1,20 +1,30 @@
 """Write the built site's search index: `python -m tools.search FOLDER`.
 
-Quarto's own has the whole API as one record, and shows mathematics as TeX. Its search
-box puts first a record whose title is the query, so each name and theorem gets one.
+Quarto's own has the whole API as one record, and shows mathematics as TeX. The search
+box (nbs/_search.html) puts first a record whose title is the query, so each name,
+parameter and theorem gets one.
 """
 
 import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from bs4 import BeautifulSoup, Tag
 from pylatexenc.latex2text import LatexNodes2Text
 
-from tools.book import notebooks, page_address
+from tools.book import NBS, notebooks, page_address, pages_under, quarto_config
 
-Record = tuple[str, str, str, str]  # An anchor, a title, a section and a text.
+TOP = "title-block-header"
+
+
+class Record(NamedTuple):
+    anchor: str
+    title: str
+    section: str
+    text: str
+    owner: str = ""  # The class or function that a parameter belongs to.
 
 
 def words(*elements: Tag) -> str:
@@ -36,7 +46,7 @@ def theorems(main: Tag, title: str) -> Iterator[Record]:
     for anchor in main.select(".statement"):
         statement = [anchor.parent, *anchor.parent.find_next_siblings("p", limit=2)]
         name = anchor["id"].replace("-", " ").capitalize()
-        yield anchor["id"], name, title, words(*statement)
+        yield Record(anchor["id"], name, title, words(*statement))
 
 
 def sections(main: Tag, title: str) -> Iterator[Record]:
@@ -44,27 +54,30 @@ def sections(main: Tag, title: str) -> Iterator[Record]:
     parts = [section.extract() for section in reversed(main.select("section[id]"))]
     anchors = {section["id"] for section in parts}
     # With no anchor, this record would be shown before the page's better matches.
-    yield "title-block-header", title, "", words(main).removeprefix(title).strip()
+    yield Record(TOP, title, "", words(main).removeprefix(title).strip())
     for section in reversed(parts):
         heading = section.find(["h1", "h2", "h3", "h4"]).extract()
         if not (entry := heading.select_one("[data-name]")):
-            yield section["id"], title, words(heading), words(section)
+            yield Record(section["id"], title, words(heading), words(section))
             continue
         name = entry["data-name"]
         for field in section.select(".field"):
-            kind = f"{field['data-kind']} of {words(heading)}"
-            yield field["id"], words(field), kind, words(field.parent)
+            owner = words(heading)
+            kind = f"{field['data-kind']} of {owner}"
+            yield Record(field["id"], words(field), kind, words(field.parent), owner)
         for signature in section.select("div.sourceCode"):
             signature.extract()
         short = name.rpartition(".")[2]
         # The search ignores case, and `Summary` should find the class first.
         if short != section["id"] and short in anchors:
             short += "()"
-        yield section["id"], short, name, words(section)
+        yield Record(section["id"], short, name, words(section))
 
 
-def index(site: Path) -> list[dict[str, str]]:
+def index(site: Path) -> list[dict[str, object]]:
     records, stated = [], set()
+    *_, last_part = quarto_config()["website"]["sidebar"]["contents"]
+    appendix = pages_under(last_part, NBS)
     for path in notebooks():
         page = page_address(path)
         if not (site / page).exists():
@@ -72,13 +85,14 @@ def index(site: Path) -> list[dict[str, str]]:
         main = readable((site / page).read_text(encoding="utf-8"))
         title = words(main.h1)
         # Later pages may restate a theorem, and the search should find the original.
-        new = [record for record in theorems(main, title) if record[0] not in stated]
-        stated.update(record[0] for record in new)
-        for anchor, name, section, text in [*new, *sections(main, title)]:
-            href = f"{page}#{anchor}"
-            records.append(
-                dict(objectID=href, href=href, title=name, section=section, text=text)
-            )
+        new = [found for found in theorems(main, title) if found.anchor not in stated]
+        stated.update(record.anchor for record in new)
+        for record in [*new, *sections(main, title)]:
+            href = f"{page}#{record.anchor}"
+            # A page's address may have a term that its title puts in plainer words.
+            address = Path(page).stem.replace("_", " ") if record.anchor == TOP else ""
+            about = dict(address=address, appendix=path in appendix)
+            records.append(dict(objectID=href, href=href) | record._asdict() | about)
     return records
 
 

@@ -13,6 +13,7 @@ from base64 import b64decode
 from html import escape
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import nbformat
 import yaml
@@ -23,27 +24,46 @@ from nbformat import NotebookNode
 from PIL import Image
 
 from tolerant_learning.plots import _PHONE
-from tools.book import NBS, NEXT, directives, notebooks
+from tools.book import NBS, NEXT, directives, notebooks, pages_under, quarto_config
 from tools.execute import execute
 from tools.pictures import PICTURES
 
 
-def fold(cell: NotebookNode) -> None:
-    """Fold imports, `export` cells and set-up code, and say what each fold holds."""
+def only_imports(cell: NotebookNode) -> bool:
+    statements = ast.parse(cell.source).body
+    return bool(statements) and all(
+        isinstance(statement, ast.Import | ast.ImportFrom) for statement in statements
+    )
+
+
+def fold_summary(cell: NotebookNode) -> str | None:
+    """What to call the fold of imports, an `export` cell or set-up code."""
     found, statements = directives(cell.source), ast.parse(cell.source).body
     if not statements or found.keys() & {"hide", "echo", "code-summary"}:
-        return
-    if all(isinstance(s, ast.Import | ast.ImportFrom) for s in statements):
-        summary = "Imports"
-    elif found.keys() & {"export", "exporti"}:
+        return None
+    if only_imports(cell):
+        exported = found.keys() & {"export", "exports", "exporti"}
+        return "Imports of the module" if exported else "Imports of this page"
+    if found.keys() & {"export", "exporti"}:
         names = [f"<code>{s.name}</code>" for s in statements if hasattr(s, "name")]
-        summary = f"Source of {', '.join(names)}" if names else "Source"
-    elif found.get("code-fold") == "true":
-        summary = "Code for the picture" if "fig-alt" in found else "Code"
-    else:
-        return
-    code = re.sub(r"(?m)^#\| *(exporti?|code-fold:.*)\n", "", cell.source)
-    cell.source = f"#| code-fold: true\n#| code-summary: {json.dumps(summary)}\n{code}"
+        return f"Source of {', '.join(names)}" if names else "Source"
+    if found.get("code-fold") == "true":
+        return "Code for the picture" if "fig-alt" in found else "Code"
+    return None
+
+
+def fold(code: list[NotebookNode], tutorial: bool) -> None:
+    """Fold cells, but not the imports of a tutorial, which is there to be copied."""
+    used = set()
+    for cell in code:
+        summary = fold_summary(cell)
+        # Imports further down a page were put there to be seen.
+        if not summary or only_imports(cell) and (tutorial or summary in used):
+            continue
+        used.add(summary)
+        rest = re.sub(r"(?m)^#\| *(exporti?|code-fold:.*)\n", "", cell.source)
+        marks = f"#| code-fold: true\n#| code-summary: {json.dumps(summary)}"
+        cell.source = f"{marks}\n{rest}"
 
 
 def raw_html(html: str) -> NotebookNode:
@@ -70,12 +90,23 @@ def picture(images: dict[str, str], alt: str, stem: Path) -> NotebookNode:
 
 
 def printed(text: str) -> NotebookNode:
-    """Sentences may wrap, but columns may not: the style sheet shrinks them to fit."""
-    aligned = [line for line in text.splitlines() if re.search(r"\S  +\S", line)]
+    """Sentences may wrap, but columns may not: they shrink to fit, and then scroll."""
+    lines = text.rstrip().splitlines()
+    aligned = [line for line in lines if re.search(r"\S  +\S", line)]
     columns = max(map(len, aligned), default=1)
-    lines = escape(text.rstrip())
+    # The rows' names end at the first gap that runs through every line.
+    blank = [all(not row[k : k + 1].strip() for row in aligned) for k in range(columns)]
+    gap = next((k for k in range(1, columns) if blank[k] and not blank[k - 1]), 0)
+    marked = (
+        f'<span class="aligned"><span class="row-name">{escape(line[: gap + 1])}</span>'
+        f"{escape(line[gap + 1 :])}</span>"
+        if line in aligned
+        else escape(line)
+        for line in lines
+    )
+    body = "\n".join(marked)
     return raw_html(
-        f'<div class="printed"><pre style="--columns: {columns}">{lines}</pre></div>'
+        f'<div class="printed"><pre style="--columns: {columns}">{body}</pre></div>'
     )
 
 
@@ -111,7 +142,8 @@ def write_page(notebook: NotebookNode, target: Path) -> None:
             anchor_theorems(cell)
         elif cell.cell_type == "code":
             present_outputs(cell, target.with_name(f"{target.stem}-{number}"))
-            fold(cell)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    fold(code, tutorial=target.parent.name == "tutorials")
     nbformat.write(notebook, target)
     page = read_nb(target)
     FilterDefaults()(page)  # Applies nbdev's directives, and makes the title block.
@@ -123,17 +155,20 @@ def stage(paths: list[Path], folder: Path) -> None:
         write_page(notebook, folder / path.relative_to(NBS))
 
 
-def write_sidebar(folder: Path) -> None:
+def list_pages(section: dict[str, Any], folder: Path) -> None:
     """Replace each pattern by its pages, since Quarto fails on one that has none."""
-    config = yaml.safe_load((NBS / "_quarto.yml").read_text(encoding="utf-8"))
-    sidebar = config["website"]["sidebar"]
-    entries, sidebar["contents"] = sidebar["contents"], []
-    for entry in entries:
-        pages = sorted(folder.glob(entry.get("href") or entry["contents"]))
-        if "contents" in entry:
-            entry["contents"] = [page.relative_to(folder).as_posix() for page in pages]
-        if pages:
-            sidebar["contents"].append(entry)
+    if isinstance(contents := section.get("contents"), str):
+        pages = pages_under(section, folder)
+        section["contents"] = [page.relative_to(folder).as_posix() for page in pages]
+    elif contents:
+        section["contents"] = [e for e in contents if pages_under(e, folder)]
+        for entry in section["contents"]:
+            list_pages(entry, folder)
+
+
+def write_sidebar(folder: Path) -> None:
+    config = quarto_config()
+    list_pages(config["website"]["sidebar"], folder)
     (folder / "_quarto.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
 
 

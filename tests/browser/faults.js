@@ -27,6 +27,27 @@
     return found;
   };
 
+  const box = (e) => e.getBoundingClientRect();
+  const cued = (e) => getComputedStyle(e, "::before").content.includes("Scroll");
+  const lineHeight = (e) => parseFloat(getComputedStyle(e).lineHeight);
+
+  // Swiped to its end, a table must show its rows' names, and room for more beside them.
+  const losesItsNames = (table) => {
+    table.scrollLeft = table.scrollWidth;
+    const name = box(table.querySelector("td, .row-name")), whole = box(table);
+    table.scrollLeft = 0;
+    return name.left < whole.left - 1 || name.width > 0.8 * whole.width;
+  };
+
+  // Where an element's text stops being drawn.
+  const inkEnds = (e) => {
+    const range = new Range();
+    range.selectNodeContents(e);
+    return getComputedStyle(e).overflowX === "hidden" ? box(e).right : box(range).right;
+  };
+  const reachesTheSearchIcon = (crumb) =>
+    inkEnds(crumb) > box(document.querySelector(".quarto-secondary-nav .bi-search")).left;
+
   // Legends are set in 9 points. A slider's frames have 110 dots an inch, and other pictures 200.
   const legendPixels = (image) => {
     const dotsPerInch = image.closest(".explorer") ? 110 : 200;
@@ -37,10 +58,17 @@
     "the page is too wide": all("html").filter(overflows).map(() => "html"),
     "a number covers its formula": all(".katex-html > .tag").filter(coversItsFormula).map(start),
     "a formula is too wide": all(".math.display").filter(overflows).map(start),
-    "output is cut off": all(".cell-output, .cell-output pre").filter(overflows).map(start),
-    "printed columns wrap": wrapped(".printed pre", /^.*\S  +\S.*$/gm).slice(0, 2),
-    "a table scrolls with no cue": all("main table")
-      .filter((e) => overflows(e) && !getComputedStyle(e, "::before").content.includes("Scroll"))
+    "output is cut off": all(".cell-output, .cell-output pre")
+      .filter((e) => overflows(e) && !cued(e))
+      .map(start),
+    "printed columns wrap": [
+      ...wrapped(".printed pre", /^.*\S  +\S.*$/gm),
+      ...all(".printed .aligned").filter((e) => box(e).height > 1.5 * lineHeight(e)).map(start),
+    ].slice(0, 2),
+    "a table scrolls with no cue": all("main table").filter((e) => overflows(e) && !cued(e)).map(start),
+    "a table loses its row names": all("main table, .printed pre").filter(overflows).filter(losesItsNames).map(start),
+    "the top bar's title meets its icon": all(".quarto-secondary-nav .breadcrumb-item")
+      .filter((e) => e.offsetParent && reachesTheSearchIcon(e))
       .map(start),
     "a word is broken": wrapped(":not(.katex *)", /[\p{L}\d_]{2,}/gu),
     "a picture's text is tiny": all("main img").filter((e) => legendPixels(e) < 7.5).map((e) => e.alt),

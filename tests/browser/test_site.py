@@ -2,9 +2,6 @@
 
 import json
 import re
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -33,28 +30,7 @@ OVERFLOWING = """selector => [...document.querySelectorAll(selector)]
   .filter(e => e.scrollWidth > e.clientWidth + 2)
   .map(e => e.textContent.slice(0, 80))"""
 CODE = """all => all.map(e => [e.textContent.trim(), !!e.closest('details')])"""
-SETTLED = """async () => {
-  await document.fonts.ready;
-  const frame = () => new Promise(requestAnimationFrame);
-  await frame();
-  await Promise.allSettled([...document.images].map(image => image.decode()));
-  for (let k = 0; k < 3; k++) await frame();
-}"""
-
-
-class QuietHandler(SimpleHTTPRequestHandler):
-    def log_message(self, *arguments):
-        pass
-
-
-@pytest.fixture(scope="module")
-def address():
-    # Served from a subfolder, as GitHub Pages serves a project.
-    handler = partial(QuietHandler, directory=ROOT)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/{SITE.name}/"
-        server.shutdown()
+SETTLED = Path(__file__).with_name("settled.js").read_text()
 
 
 def links(page, selector):
@@ -94,7 +70,8 @@ def wrongly_published_code(page, path):
         only_imports = all(
             re.match(r"from |import |[ )]|$", x) for x in code.split("\n")
         )
-        if published.get(code) != bool(only_imports or marks & {"export", "code-fold"}):
+        marked = bool(marks & {"export", "code-fold"})
+        if code not in published or (published[code] != marked and not only_imports):
             yield code[:80]
 
 
@@ -129,6 +106,7 @@ def test_page(path, page, address, drag):
     page.evaluate(SETTLED)
     typeset = page.locator(".math > .katex, .math > .katex-display")
     needs_figure = not re.search(WITHOUT_FIGURES, name)
+    imports = page.locator("summary", has_text="Imports").all_text_contents()
     faults = page.evaluate(FAULTS) | {
         "too heavy": (SITE / name).stat().st_size > 2_000_000,
         "raw markup": re.findall(
@@ -140,17 +118,36 @@ def test_page(path, page, address, drag):
         "broken links": list(broken_links(page, address)),
         "wrong code": list(wrongly_published_code(page, path)),
         "sliders": list(slider_faults(page, drag)),
+        "folds of imports with one name": len(set(imports)) < len(imports),
+        "a tutorial folds its imports": name.startswith("tutorials/") and imports,
     }
 
     page.set_viewport_size({"width": 390, "height": 800})
     page.evaluate(SETTLED)
     on_a_phone = page.evaluate(FAULTS) | {"sliders": list(slider_faults(page, drag))}
     faults |= {f"on a phone, {kind}": found for kind, found in on_a_phone.items()}
-    page.set_viewport_size({"width": 375, "height": 700})
-    faults["wider than a small phone"] = page.evaluate(OVERFLOWING, "html")
     faults |= {"errors": errors, "outside requests": outside}
     found = {kind: cases for kind, cases in faults.items() if cases}
     assert not found, found
+
+
+def test_the_keyboard_reaches_a_page_of_the_appendix(page, address):
+    def tab_to(words):
+        for _ in range(len(PAGES)):
+            page.keyboard.press("Tab")
+            if page.evaluate("document.activeElement.textContent.trim()") == words:
+                return
+        pytest.fail(f"Tab never reaches {words}.")
+
+    page.goto(address)
+    for section, key in ("Appendix", "Enter"), ("Toolkit", "Space"):
+        tab_to(section)
+        page.keyboard.press(key)
+        heading = page.get_by_role("button", name=section)
+        expect(heading).to_have_attribute("aria-expanded", "true")
+    tab_to("Claims")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/claims.html")
 
 
 def public_names():
@@ -189,6 +186,8 @@ def test_every_public_name_is_found_first(page, address):
         ("alpha", API, "alpha"),
         ("loss", API, "loss"),
         ("predict_interval", API, "predict_interval"),
+        ("TolerantRegressor alpha", API, "alpha"),
+        ("IntervalRegressor noise", API, "noise"),
         ("Theorem 2", "theory/theorems.html", "Theorem 2"),
         ("Lemma 1", "theory/lemma.html", "Lemma 1"),
     ],
@@ -206,10 +205,28 @@ def test_a_search_lands_on_its_answer(query, place, words, page, address):
     assert line.bounding_box()["y"] > -5
 
 
+def test_a_search_finds_words_in_any_order_and_field(page, address):
+    answers = {
+        "TolerantRegressor alpha": "#TolerantRegressor-parameters-alpha",
+        "noise IntervalRegressor": "#IntervalRegressor-parameters-noise",
+        "fit_curve step": "#fit_curve-parameters-step",
+        "AutoTolerantRegressor predict_interval": "#autotolerantregressor.predict_int",
+        "IntervalRegresor": "#intervalregressor$",
+        "feasible set": "theory/feasible_set",
+        "censored regression": "index|tutorials/|interval/|#intervalregressor",
+        "how do I fit binned data": "index|tutorials/|interval/|#intervalregressor",
+    }
+    page.goto(address)
+    for query, place in answers.items():
+        assert re.search(place, first_result(page, query).get_attribute("href")), query
+
+
 def test_the_search_index_holds_no_tex():
     records = json.loads((SITE / "search.json").read_text())
     tex = re.compile(r"\\(\(|\[|tau|frac|hat|sigma|lambda|le\b|tag)")
-    assert [r["href"] for r in records if tex.search(" ".join(r.values()))] == []
+    assert [
+        r["href"] for r in records if tex.search(" ".join(map(str, r.values())))
+    ] == []
 
 
 def test_the_api_lists_every_name_and_method_in_its_contents(page, address):

@@ -100,6 +100,12 @@ def test_nullable_and_categorical_columns_under_a_repeated_index():
     assert_allclose(instability(model, frame, 3), expected, atol=1e-9)
 
 
+def test_numbered_columns_and_numbers_held_as_objects():
+    model = LogisticRegression().fit(X, y)
+    frame = pd.DataFrame(X, columns=[2, 0, 1]).astype({0: object})
+    assert_allclose(instability(model, frame), instability(model, X))
+
+
 def test_an_analytic_gradient_is_preferred():
     class Steep(LogisticRegression):
         def posterior_gradient(self, X):

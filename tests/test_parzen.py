@@ -25,8 +25,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from tolerant_learning import ParzenClassifier, instability
 from tolerant_learning.stability import _classifier
 from tolerant_learning.stability._bandwidth import RULES
-from tolerant_learning.stability._classifier import score_bandwidths
-from tolerant_learning.stability._votes import Voters
+from tolerant_learning.stability._classifier import Voters, score_bandwidths
 
 X, y = make_classification(
     45, 4, n_informative=3, n_redundant=0, n_classes=3, random_state=0

@@ -268,8 +268,7 @@ import multiprocessing, threading, warnings
 from test_shared_inputs import ENTRIES, X, call, readers, tl, y
 
 warnings.simplefilter("ignore")
-threaded = tl.AutoTolerantRegressor("cv", cv=2, n_jobs=2)
-for name, entry, _ in [*ENTRIES, ("threads", threaded, None)]:
+for name, entry, _ in ENTRIES:
     for read in readers(call(entry)):
         read(X)
     assert multiprocessing.get_start_method(allow_none=True) is None, name

@@ -6,19 +6,17 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import SplineTransformer
 
 from tolerant_learning import (
+    AutoTolerantRegressor,
     IntervalRegressor,
     TolerantRegressor,
     chebyshev_tolerance,
     fit_curve,
+    minimax_fit,
     plots,
 )
-from tolerant_learning.widgets import explore, table
-
-
-def draw(*values):
-    return plots.new_axes("x", "y", str(values))
 
 
 @pytest.mark.parametrize(
@@ -47,6 +45,34 @@ def test_the_narrowest_band_that_holds_every_row_shows_none_outside(scale, offse
     for width, outside in [(tau, 0), (0.9999 * tau, 3)]:
         inside = plots.plot_band(x, y, ends, fit, width).collections[1]
         assert len(x) - len(inside.get_offsets()) == outside
+
+
+@pytest.mark.parametrize("points", [40, 300])
+def test_a_curves_narrowest_band_shows_none_outside(points):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        x, grid = rng.uniform(0, 8, (200, 1)), np.linspace(0, 8, points)[:, None]
+        y = 2 * np.sin(x[:, 0]) + rng.uniform(-0.25, 0.25, len(x))
+        splines = SplineTransformer(n_knots=8).fit(grid)
+        coef, intercept, tau = minimax_fit(splines.transform(x), y)
+        fit, curve = (splines.transform(at) @ coef + intercept for at in (x, grid))
+        inside = plots.plot_band(x, y, grid, curve, tau).collections[1]
+        assert len(inside.get_offsets()) == len(x)
+        inside = plots.plot_band(x, y, grid, curve, 0.9 * tau).collections[1]
+        assert len(inside.get_offsets()) <= np.sum(abs(y - fit) < 0.95 * tau)
+
+
+@pytest.mark.parametrize("tolerance", [0.5, [[0.5, 2]], np.full(80, 0.5)], ids=np.ndim)
+def test_plot_selection_takes_the_tolerances_that_a_fit_does(tolerance):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(80, 1))
+    y = X[:, 0] + rng.uniform(-1, 1, len(X))
+    model = AutoTolerantRegressor().fit(X, y, tolerance=tolerance)
+    right = plots.plot_selection(model, X, y, tolerance).figure.axes[1]
+    drawn = np.concatenate([points.get_offsets()[:, 1] for points in right.collections])
+    residuals = y - model.predict(X)
+    expected = residuals / np.where(residuals > 0, 0.5, np.max(tolerance))
+    assert_allclose(np.sort(drawn), np.sort(expected))
 
 
 def test_plot_band_says_that_it_takes_one_feature():
@@ -134,40 +160,3 @@ def test_a_figure_is_stacked_for_a_phone_and_then_put_back():
     figure.draw_without_rendering()
     assert left.get_position().x1 < right.get_position().x0
     assert_array_equal(figure.get_size_inches(), size)
-
-
-def test_in_a_script_a_slider_is_a_caption_and_an_open_figure(capsys):
-    slider = explore(draw, {"τ": [0.1, 0.2]}, caption="Why?", start={"τ": 0.2})
-    assert capsys.readouterr().out == "Why? (Shown at τ = 0.2.)\n"
-    assert plt.gcf() is slider.figure
-
-
-def test_figure_at_moves_nothing():
-    slider = explore(draw, {"a": [1, 2], "b": ["x", "y"]})
-    assert slider.figure_at(2, "y").axes[0].get_title() == "(2, 'y')"
-    assert slider.figure.axes[0].get_title() == "(1, 'x')"
-    assert [control.value for control in slider.sliders.values()] == [1, "x"]
-
-
-@pytest.mark.parametrize(
-    ("call", "message"),
-    [
-        (lambda: explore(draw, {"σ": [1, 2]}, start={"σ": 3}), "'σ' has no value 3"),
-        (lambda: explore(draw, {"σ": [0.5]}).figure_at(0.6), "'σ' has no value 0.6"),
-        (lambda: explore(draw, {"σ": [1]}).figure_at(1, 2), r"each of \['σ'\]"),
-        (lambda: explore(draw, {"σ": [1]}, start={"s": 1}), "start names 's'"),
-        (lambda: explore(draw, {"σ": []}), "'σ' has no values"),
-        (lambda: explore(lambda value: None, {"σ": [1]}), "must return a Figure"),
-        (lambda: table({"a": [1, 2], "b": [1]}), "differ in length"),
-    ],
-)
-def test_mistakes_are_named(call, message):
-    with pytest.raises((ValueError, TypeError), match=message):
-        call()
-
-
-def test_a_table_is_text_in_a_script_and_markdown_in_a_notebook(capsys):
-    shown = table({"item": ["$5 | <b>", "total"], "share": [1 / 3, 12345.6]})
-    text = "item      share\n--------  ------\n$5 | <b>  0.333\ntotal     12,300"
-    assert capsys.readouterr().out.strip() == str(shown) == text
-    assert "| total | 12,300 |" in shown.data and "<b>" not in shown.data

@@ -43,13 +43,13 @@ def all_or_nothing(estimator: object) -> Iterator[None]:
         vars(estimator).update(before)
         raise
 
-# %% ../nbs/numerics/01_checks.ipynb #4de17a95
+# %% ../nbs/numerics/01_checks.ipynb #9ed3d117
 def check_number(value: Any, name: str, *, positive: bool = False) -> float:
     """Return a finite number that is at least 0, or above 0 if `positive`."""
     if not isinstance(value, Real) or isinstance(value, np.timedelta64):
         raise TypeError(f"{name} must be a number, not {value!r}.")
     number = float(value)
-    if not math.isfinite(number) or number < 0 or (positive and number == 0):
+    if not 0 <= number < math.inf or (positive and number == 0):
         least = "> 0" if positive else ">= 0"
         raise ValueError(f"{name} must be finite and {least}, not {value}.")
     return number

@@ -19,7 +19,7 @@ from .stability._penalty import instability
 from .theory._certificate import Certificate, certify_improvement
 from .theory._feasible import chebyshev_tolerance, feasible_range, minimax_fit
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "AutoTolerantRegressor",

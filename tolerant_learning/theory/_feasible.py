@@ -37,11 +37,11 @@ from tolerant_learning.path._standard_form import (
 )
 
 # %% auto #0
-__all__ = ['ACCURACY', 'STRICT', 'FREE', 'UNRESOLVED', 'WIDTH_RANGE', 'CAP', 'MOST_GUESSES', 'MAX_FEATURES', 'add_worst',
-           'minimise', 'solved', 'remoteness', 'row_scales', 'HalfSpaces', 'error_of_products', 'make_half_spaces',
-           'widen', 'needed_widening', 'least_widening', 'cancels', 'inner_point', 'feature_errors', 'minimax_fit',
-           'chebyshev_tolerance', 'greatest_values', 'upper_bounds', 'as_directions', 'ranges', 'coefficient_sizes',
-           'certain_ranges', 'feasible_range']
+__all__ = ['ACCURACY', 'STRICT', 'FREE', 'UNRESOLVED', 'WIDTH_RANGE', 'REMOTE', 'CAP', 'MOST_GUESSES', 'MAX_FEATURES',
+           'add_worst', 'minimise', 'solved', 'remoteness', 'row_scales', 'HalfSpaces', 'error_of_products',
+           'make_half_spaces', 'widen', 'needed_widening', 'least_widening', 'cancels', 'inner_point', 'feature_errors',
+           'minimax_fit', 'chebyshev_tolerance', 'greatest_values', 'upper_bounds', 'as_directions', 'ranges',
+           'coefficient_sizes', 'certain_ranges', 'feasible_range']
 
 # %% ../../nbs/numerics/35_linear_programs.ipynb #693fa0be
 ACCURACY = 1e-9
@@ -82,8 +82,9 @@ def solved(found: Any) -> Any:
         raise RuntimeError(f"{UNRESOLVED} {found.message}")
     return found
 
-# %% ../../nbs/numerics/35_linear_programs.ipynb #cb7b2fec
+# %% ../../nbs/numerics/35_linear_programs.ipynb #b93a30b7
 WIDTH_RANGE = 1e3
+REMOTE = WIDTH_RANGE**-2  # Only remoteness can make a row's scale smaller than this.
 
 
 def remoteness(X: Floats, narrow: Mask) -> Floats:
@@ -152,7 +153,7 @@ def error_of_products(errors: Floats, sizes: Floats) -> Floats:
     finite = errors @ np.where(unbounded, 0, sizes)
     return np.where(errors[:, unbounded].any(axis=1), np.inf, finite)
 
-# %% ../../nbs/numerics/35_linear_programs.ipynb #12728774
+# %% ../../nbs/numerics/35_linear_programs.ipynb #5680b02d
 def make_half_spaces(
     X: Floats, X_error: Floats, readings: Readings, widths: Floats, fit_intercept: bool
 ) -> HalfSpaces:
@@ -166,8 +167,8 @@ def make_half_spaces(
 
     # Of all the values in an interval, the nearest to 0 is safe from a huge bound.
     values = np.clip(0, *bounds[kept].T)
-    middle = np.quantile(values, 0.5, weights=scale**2, method="inverted_cdf")
-    level = float(middle) if fit_intercept else 0.0
+    typical = values[scale >= REMOTE]
+    level = float(np.median(typical)) if fit_intercept else 0.0
     place, side = np.nonzero(np.isfinite(bounds[kept]))
     sign, bound = np.where(side == 0, -1.0, 1.0), bounds[kept[place], side]
     return HalfSpaces(
@@ -409,10 +410,10 @@ def greatest_values(
         values[capped] = CAP * again
     return values, remainders
 
-# %% ../../nbs/numerics/35_linear_programs.ipynb #4ea00406
+# %% ../../nbs/numerics/35_linear_programs.ipynb #0518f13a
 def upper_bounds(directions: Floats, Z: Floats, slack: Floats, scale: Floats) -> Floats:
     values, remainders = greatest_values(directions, Z, slack)
-    if np.all(scale >= WIDTH_RANGE**-2):
+    if np.all(scale >= REMOTE):
         return values
     axes = np.eye(Z.shape[1])
     extent = greatest_values(np.vstack([axes, -axes]), Z, slack)[0].reshape(2, -1)

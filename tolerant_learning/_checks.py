@@ -68,19 +68,19 @@ def check_flag(value: object, name: str) -> bool:
         raise TypeError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
 
-# %% ../nbs/numerics/01_checks.ipynb #113086e8
+# %% ../nbs/numerics/01_checks.ipynb #97ae0dcd
 def as_frame(values: Any) -> Any:
     """Return a data frame in narwhals' wrapper, and None for anything else."""
-    return nw.from_native(values) if is_into_dataframe(values) else None
+    # Asking narwhals about a plain array is slow enough to show in a race.
+    is_frame = not isinstance(values, np.ndarray) and is_into_dataframe(values)
+    return nw.from_native(values) if is_frame else None
 
 
 def type_name(values: Any) -> str:
     """Return the name that an array's or a column's own library gives to its type."""
     dtype = (values if hasattr(values, "dtype") else np.asarray(values)).dtype
     if isinstance(dtype, np.dtype) and dtype.kind not in "mM":
-        return str(
-            dtype.type.__name__
-        )  # `str(dtype)` is slow enough to show in a race.
+        return str(dtype.type.__name__)  # For the races too: `str(dtype)` is slow.
     return str(dtype.categories.dtype if hasattr(dtype, "categories") else dtype)
 
 

@@ -233,7 +233,9 @@ def test_a_start_from_a_sample_does_not_change_the_fit(monkeypatch, noise):
 
 def test_weights_repeat_rows_or_are_relative():
     counts = np.arange(len(T)) % 3
-    weighted = fit_curve(decay, T, Y.round(), START, step=1, sample_weight=counts)
+    weighted = fit_curve(
+        decay, T, Y.round(), START, step=1, sample_weight=counts, weight_kind="counts"
+    )
     t, y = np.repeat([T, Y.round()], counts, axis=1)
     assert_same_fit(weighted, fit_curve(decay, t, y, START, step=1))
     w = 1 / (1 + T) ** 2
@@ -300,7 +302,7 @@ def test_a_pickled_fit_predicts_and_checks_the_units_of_dates():
         ({"y": np.r_[Y[1:], np.nan]}, "row 79"),
         ({"y": np.c_[Y, Y + inf]}, "Every row is open above"),
         ({"step": -1}, "step"),
-        ({"noise": "t"}, "noise"),
+        ({"noise": "auto"}, "noise"),
         ({"covariance": "hc3"}, "covariance"),
         ({"sample_weight": -np.ones(80)}, "sample_weight"),
     ],

@@ -127,25 +127,32 @@ def test_the_adjusted_fit_maximises_its_stated_objective(seed):
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
-@pytest.mark.parametrize(
-    "covariance, kind", [("model", "nonrobust"), ("robust", "HC3")]
-)
+@pytest.mark.parametrize("covariance", ["model", "robust"])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_exact_readings_are_least_squares(weighted, covariance, kind, fit_intercept):
+def test_exact_readings_are_least_squares(weighted, covariance, fit_intercept):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(30, 3)) * [1e-4, 1, 1e4] + [0, 50, 0]
     y = X @ [1e4, 1, 0] + rng.normal(size=30)
     weight = rng.uniform(0.01, 0.05, 30) if weighted else np.ones(30)
     columns = sm.add_constant(X) if fit_intercept else X
-    peer = sm.WLS(y, columns, weight).fit(cov_type=kind, use_t=True)
+    kinds = ["nonrobust", "HC3"] if covariance == "robust" else ["nonrobust"]
+    peers = [sm.WLS(y, columns, weight).fit(cov_type=k, use_t=True) for k in kinds]
+
+    def widest(intervals):
+        return np.transpose([np.min(intervals, 0)[:, 0], np.max(intervals, 0)[:, 1]])
+
     model = IntervalRegressor(covariance=covariance, fit_intercept=fit_intercept)
     summary = model.fit(X, y, weight).summary(0.9)
-    assert_allclose(summary.estimate, peer.params)
-    assert_allclose(summary.std_error, peer.bse)
-    assert_allclose(summary.p_value, peer.pvalues, 1e-5)
-    assert_allclose([summary.lower, summary.upper], peer.conf_int(0.1).T)
+    assert_allclose(summary.estimate, peers[0].params)
+    assert_allclose(summary.std_error, np.max([peer.bse for peer in peers], 0))
+    assert_allclose(summary.p_value, np.max([peer.pvalues for peer in peers], 0), 1e-5)
+    expected = widest([peer.conf_int(0.1) for peer in peers])
+    assert_allclose([summary.lower, summary.upper], expected.T)
+    predictions = [peer.get_prediction(columns) for peer in peers]
+    expected = widest([found.conf_int() for found in predictions])
+    assert_allclose(model.confidence_interval(X), expected, 1e-6)
     if not weighted:
-        expected = peer.get_prediction(columns).conf_int(obs=True, alpha=0.1)
+        expected = widest([found.conf_int(True, 0.1) for found in predictions])
         assert_allclose(model.predict_interval(X), expected, 1e-6)
 
 
@@ -161,12 +168,13 @@ def test_a_ridge_on_exact_readings_is_ridge_regression(alpha, shape):
 
 @pytest.mark.parametrize("settings", [{}, {"method": "ml"}, {"alpha": 2.0}])
 @pytest.mark.parametrize("clustered", [False, True])
-def test_whole_weights_repeat_rows(settings, clustered):
+def test_counts_repeat_rows(settings, clustered):
     X, y = mixed_readings(0)
     rng = np.random.default_rng(0)
     weight, groups = rng.integers(4, size=len(y)), rng.integers(25, size=len(y))
     rows = np.repeat(np.arange(len(y)), weight)
-    one, other = IntervalRegressor(**settings), IntervalRegressor(**settings)
+    one = IntervalRegressor(weight_kind="counts", **settings)
+    other = IntervalRegressor(**settings)
     one.fit(X, y, weight, groups if clustered else None)
     other.fit(X[rows], y[rows], None, groups[rows] if clustered else None)
     assert_allclose(one.summary().to_frame(), other.summary().to_frame(), 1e-6)
@@ -234,6 +242,11 @@ def test_an_estimated_step(noise):
 
 # The checks' data include tables with more columns than rows.
 @pytest.mark.filterwarnings("ignore:There are no more rows", "ignore:The data cannot")
-@parametrize_with_checks([IntervalRegressor(), IntervalRegressor(0.5, alpha=0.1)])
+@parametrize_with_checks(
+    [IntervalRegressor(), IntervalRegressor(0.5, alpha=0.1, weight_kind="counts")],
+    expected_failed_checks=lambda _: {
+        "check_estimators_empty_data_messages": "With no features it fits a mean."
+    },
+)
 def test_scikit_learn_conformance(estimator, check):
     check(estimator)

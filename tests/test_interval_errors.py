@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
 from tolerant_learning import AutoTolerantRegressor, IntervalRegressor, fit_curve
@@ -23,7 +24,10 @@ def test_groups_of_unequal_sizes_give_the_jackknife():
     fits = [np.linalg.lstsq(A[groups != g], y[groups != g])[0] for g in range(40)]
     moves = fits - np.linalg.lstsq(A, y)[0]
     model = IntervalRegressor().fit(A[:, 1:], y, groups=groups)
-    assert_allclose(model.covariance_, moves.T @ moves)
+    classical = sm.OLS(y, A).fit().bse ** 2
+    expected = np.maximum(np.sum(moves**2, axis=0), classical)
+    assert_allclose(model.covariance_.diagonal(), expected)
+    assert_allclose(model.covariance_[0], (moves.T @ moves)[0])
 
 
 def test_groups_of_one_row_change_nothing():
@@ -58,7 +62,7 @@ def test_five_treated_groups_are_enough():
     fits = (
         IntervalRegressor().fit(*clustered(5, s), groups=GROUPS) for s in range(150)
     )
-    assert np.mean([fit.summary().p_value[1] > 0.05 for fit in fits]) >= 0.88
+    assert np.mean([fit.summary().p_value[1] > 0.05 for fit in fits]) >= 0.92
     auto = AutoTolerantRegressor().fit(*clustered(5), groups=GROUPS)
     assert "groups" not in str(auto.summary())
 
@@ -79,15 +83,15 @@ def test_repeats_at_a_few_settings(jitter, sigma, noise):
         y = np.round(line[0] + line[1] * x + rng.normal(0, sigma, len(x)))
         return IntervalRegressor(1, noise=noise).fit(x[:, None], y).summary()
 
-    assert coverage(fit, rng.uniform(5, 50, (40, 2))) >= 0.85
+    assert coverage(fit, rng.uniform(5, 50, (40, 2))) >= 0.92
 
 
 @pytest.mark.parametrize("noise", ["normal", "logistic"])
 @pytest.mark.parametrize("repeats", [10, 1000, 10**6])
 def test_no_number_of_repeats_narrows_what_two_readings_allow(repeats, noise):
-    model = IntervalRegressor(1, noise=noise).fit([[0], [1]], [10, 13], [repeats] * 2)
-    summary = model.summary()
-    assert_allclose([summary.lower[1], summary.upper[1]], [2, 4], atol=0.2)
+    model = IntervalRegressor(1, noise=noise, weight_kind="counts")
+    summary = model.fit([[0], [1]], [10, 13], [repeats] * 2).summary()
+    assert_allclose([summary.lower[1], summary.upper[1]], [2, 4], atol=0.05)
 
 
 def test_a_sine_sampled_in_step_with_itself():
@@ -100,11 +104,12 @@ def test_a_sine_sampled_in_step_with_itself():
         return fit_curve(sine, t, sine(t, *truth).round(), truth, step=1).summary()
 
     truths = np.random.default_rng(0).uniform([50, 0, 0], [60, 1, 1], (30, 3))
-    assert coverage(fit, truths) >= 0.85
+    assert coverage(fit, truths) >= 0.92
 
 
 def test_a_reading_that_flickers_does_not_pin_the_value():
     # One reading in ten is high, as it would be for any noise well below the step.
     y, counts = [10, 11, 20], [900, 100, 1000]
-    summary = IntervalRegressor(1).fit([[0], [0], [1]], y, counts).summary()
+    model = IntervalRegressor(1, weight_kind="counts")
+    summary = model.fit([[0], [0], [1]], y, counts).summary()
     assert summary.lower[0] < 10.5 - 1.28 * 0.15 and summary.upper[0] > 10.5 - 1.28e-2

@@ -112,9 +112,10 @@ def test_a_formula_with_its_own_intercept():
     assert_allclose(results(matrix, BOUNDS, fit_intercept=False), expected)
     model = IntervalRegressor().fit(matrix, BOUNDS)
     table = model.summary().to_frame()
-    assert list(table.index) == ["intercept", *matrix.columns]
-    assert model.coef_[0] == 0 and table.loc["Intercept"].isna().all()
-    assert_allclose(table.drop("Intercept").iloc[:, :2], expected)
+    assert list(table.index) == ["intercept", *matrix.columns[1:]]
+    assert model.coef_[0] == 0 and "decide" not in str(model.summary())
+    assert_allclose(table.iloc[:, :2], expected)
+    assert model.marginal_effects(matrix).names == list(matrix.columns[1:])
     assert np.isfinite(model.predict_interval(matrix)).all()
 
 
@@ -243,7 +244,7 @@ def with_row(bounds):
         ({"step": "half"}, [VALUE], "auto"),
         ({"step": 1}, [BOUNDS], "already holds bounds"),
         ({"step": "auto"}, [BRACKETS], "already holds bounds"),
-        ({"noise": "t"}, [VALUE], "noise must be"),
+        ({"noise": "cauchy"}, [VALUE], "noise must be"),
         ({}, [VALUE, None, np.zeros(150)], "at least 2"),
         ({"covariance": "model"}, [VALUE, None, CATEGORY], "robust"),
     ],

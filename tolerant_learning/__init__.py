@@ -7,7 +7,9 @@ The names below are public, and so are the modules `datasets`, `plots`, `widgets
 from . import _migrations  # noqa: F401  It must know the old addresses before a load.
 from .interval._curve import CurveFit, fit_curve
 from .interval._regressor import IntervalRegressor
-from .interval._summary import Summary
+from .inference._summary import Summary
+from ._readings import censor
+from .interval._distribution import Distribution
 from .network import TolerantMLPClassifier
 from .path._tolerant_path import TolerantPath, tolerant_path
 from .regression._auto import AutoTolerantRegressor
@@ -25,6 +27,7 @@ __all__ = [
     "AutoTolerantRegressor",
     "Certificate",
     "CurveFit",
+    "Distribution",
     "IntervalRegressor",
     "ParzenClassifier",
     "StableLogisticRegression",
@@ -32,6 +35,7 @@ __all__ = [
     "TolerantMLPClassifier",
     "TolerantPath",
     "TolerantRegressor",
+    "censor",
     "certify_improvement",
     "chebyshev_tolerance",
     "feasible_range",

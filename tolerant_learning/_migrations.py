@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 # %% auto #0
-__all__ = ['State', 'STEPS', 'with_time_types', 'parzen_with_weights', 'path_with_columns', 'curve_with_step', 'Migrated']
+__all__ = ['State', 'STEPS', 'with_time_types', 'parzen_with_weights', 'path_with_columns', 'curve_with_step',
+           'interval_with_noise_model', 'Migrated']
 
 # %% ../nbs/numerics/06_migrations.ipynb #0b515d02
 for old_address in ["theory._path"]:
@@ -39,9 +40,43 @@ def path_with_columns(state: State) -> State:
 def curve_with_step(state: State) -> State:
     return {"_step": None} | state
 
-# %% ../nbs/numerics/06_migrations.ipynb #b4540d99
+# %% ../nbs/numerics/06_migrations.ipynb #fc368477
+def interval_with_noise_model(state: State) -> State:
+    state = {"scale": None, "log": False, "weight_kind": "relative"} | state
+    if "_ratio" not in state:
+        return state
+    n, terms, name = state["n_features_in_"], len(state["_names"]), state["_noise"]
+    degrees, ratio = state.pop("_degrees_of_freedom"), state.pop("_ratio")
+    covariance = np.pad(state.pop("_covariance"), (0, 1), constant_values=np.nan)
+    inference = {
+        "covariance": state["covariance_"],
+        "degrees": np.full(terms, degrees),
+        "centre": state.pop("_centre"),
+        "candidates": covariance[None],
+        "noise_degrees": degrees,
+        "undecided": state.pop("_undecided"),
+        "ones": np.zeros(terms, bool),
+        "null": state.pop("_null"),
+        "null_error": 1e-11,
+        "doubts": [],
+    }
+    unknowns = terms - inference["null"].shape[1] + 1 + bool(ratio)
+    return state | {
+        "noise_": name,
+        "scale_coef_": np.zeros(n),
+        "aic_": 2 * (unknowns - state["log_likelihood_"]),
+        "_noise": (name, (), 0.0),
+        "_reading_noise": (name, (), ratio),
+        "_inference": inference,
+        "_log": False,
+        "_spread": ([], np.zeros((n, 0)), *np.zeros((4, 0))),
+        "_gamma": np.zeros(0),
+    }
+
+# %% ../nbs/numerics/06_migrations.ipynb #cb8a340a
 STEPS: dict[str, list[Callable[[State], State]]] = {
     "CurveFit": [curve_with_step],
+    "IntervalRegressor": [interval_with_noise_model],
     "Migrated": [with_time_types],
     "ParzenClassifier": [parzen_with_weights],
     "TolerantPath": [path_with_columns],

@@ -309,7 +309,7 @@ def singular_solver(root: Floats, scale: Floats, noise_gain: float) -> Solve:
 
     return solve
 
-# %% ../../nbs/numerics/11_tall.ipynb #ebe9b5f8
+# %% ../../nbs/numerics/11_tall.ipynb #ba34335f
 class TallDesign(Rows):
     """Direct solves for X with at least as many rows as columns.
 
@@ -334,7 +334,7 @@ class TallDesign(Rows):
         self.P: Floats = np.diag([alpha] * self.n + [0.0] * self.ones)
         # A sample of sparse rows would miss the rare dummies, and saves little.
         stride = 1 if self.S is not None else self.m // (10 * self.n + 500) + 1
-        stored = 10 * precision
+        self.stored = stored = 10 * precision
         with np.errstate(all="ignore"):  # Extreme scales fail the test, as they should.
             gram = self.gram(np.arange(0, self.m, stride), weight[::stride])
             full = stride * gram + self.P

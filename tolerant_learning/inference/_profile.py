@@ -15,7 +15,7 @@ from .._data import Readings
 from .._scaling import blocks
 
 # %% auto #0
-__all__ = ['EMPHASIS', 'MAX_TRIALS', 'LocalCost', 'Planes', 'inner_point', 'barrier_step', 'furthest', 'profile_margins']
+__all__ = ['EMPHASIS', 'MAX_TRIALS', 'LocalCost', 'Planes', 'Region', 'region_of', 'barrier_step', 'furthest', 'profile_margins']
 
 # %% ../../nbs/numerics/71_profile.ipynb #aa4ee189
 class LocalCost(NamedTuple):
@@ -62,14 +62,19 @@ class Planes:
         hessian += chain @ self.hessian[which] @ chain.transpose(0, 2, 1)
         return cost @ weight + rest, gradient.T + rest_slope, hessian
 
-# %% ../../nbs/numerics/71_profile.ipynb #57755450
-def inner_point(cost: LocalCost, least_s: float, rise: float) -> tuple[float, float]:
-    """The level of cost that bounds the region, and an s that lies well inside it."""
+# %% ../../nbs/numerics/71_profile.ipynb #42d0a6a0
+class Region(NamedTuple):
+    level: float  # The cost that bounds it.
+    start: float  # An s that lies well inside it.
+    is_box: bool  # Whether some fit is inside every interval.
+
+
+def region_of(cost: LocalCost, least_s: float, rise: float, is_box: bool) -> Region:
     s = max(least_s, 1e-4) ** np.linspace(0, 1, 12) ** 2
     planes = Planes(cost, np.zeros((1, len(cost.drift))))
     costs = planes.at(np.zeros(len(s), int), np.zeros(len(s)), s)[0]
     level = np.nanmin(costs) + rise
-    return float(level), float(s[np.nanargmax(s * (level - costs))])
+    return Region(float(level), float(s[np.nanargmax(s * (level - costs))]), is_box)
 
 # %% ../../nbs/numerics/71_profile.ipynb #99da78be
 EMPHASIS = 12.0  # K. The ends are then right to a few per cent.
@@ -121,16 +126,16 @@ def furthest(planes: Planes, gains: Floats, level: float, start: float) -> Float
     gain = (gains * point).sum(axis=1) - origin
     return np.asarray(gain * (1 + 1 / EMPHASIS) + origin - gains[:, 1])
 
-# %% ../../nbs/numerics/71_profile.ipynb #3c9c61b2
+# %% ../../nbs/numerics/71_profile.ipynb #b7893257
 def profile_margins(
-    cost: LocalCost, contrasts: Floats, directions: Floats, level: float, start: float
+    cost: LocalCost, contrasts: Floats, directions: Floats, region: Region
 ) -> Floats:
-    """How far each contrast's interval reaches from the fit, on its longer side."""
-    margins = np.empty(len(contrasts))
+    """Half the width of each contrast's interval, centred on the fit."""
+    sides = np.empty((2, len(contrasts)))
     for part in blocks(len(contrasts), 2 * max(len(cost.weight), 1)):
         both = np.vstack([contrasts[part], -contrasts[part]])
         along = np.vstack([directions[part], -directions[part]])
         gains = np.column_stack([np.sum(both * along, axis=1), -both @ cost.drift])
-        reach = furthest(Planes(cost, along), gains, level, start)
-        margins[part] = reach.reshape(2, -1).max(axis=0)
-    return margins
+        reach = furthest(Planes(cost, along), gains, region.level, region.start)
+        sides[:, part] = np.maximum(reach, 0).reshape(2, -1)
+    return np.asarray(sides.max(0) if region.is_box else np.mean(sides**4, 0) ** 0.25)

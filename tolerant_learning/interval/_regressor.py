@@ -63,7 +63,7 @@ from ..linalg._tall import TallDesign
 # %% auto #0
 __all__ = ['MAX_COLUMNS', 'NOT_CONVERGED', 'IntervalRegressor', 'fit_quietly']
 
-# %% ../../nbs/interval/06_regressor.ipynb #6bd54d3f
+# %% ../../nbs/interval/06_regressor.ipynb #4a68eed1
 class IntervalRegressor(Migrated, RegressorMixin, BaseEstimator):
     """Linear regression on rounded, binned or censored readings, with error bars.
 
@@ -374,9 +374,9 @@ class IntervalRegressor(Migrated, RegressorMixin, BaseEstimator):
         features = _features(self, X, len(readings.lower))
         check_length(readings.lower, features.shape[0], "y")
         distribution = _model(self).distribution(features)
-        return quantile_residuals(
-            distribution, readings, np.random.default_rng(random_state)
-        )
+        # A child stream, in case the same seed drew the user's made-up data.
+        (rng,) = np.random.default_rng(random_state).spawn(1)
+        return quantile_residuals(distribution, readings, rng)
 
     def score(
         self, X: ArrayLike | None, y: ArrayLike, sample_weight: ArrayLike | None = None

@@ -9,6 +9,8 @@ d = { 'settings': {'doc_baseurl': '', 'doc_host': '', 'git_url': '', 'lib_path':
                                                                                               'tolerant_learning/datasets.py'),
                                             'tolerant_learning.datasets.load_cancer_recurrence': ( 'toolkit/datasets.html#load_cancer_recurrence',
                                                                                                    'tolerant_learning/datasets.py'),
+                                            'tolerant_learning.datasets.load_deterioration': ( 'toolkit/datasets.html#load_deterioration',
+                                                                                               'tolerant_learning/datasets.py'),
                                             'tolerant_learning.datasets.load_housing': ( 'toolkit/datasets.html#load_housing',
                                                                                          'tolerant_learning/datasets.py'),
                                             'tolerant_learning.datasets.load_mroz': ( 'toolkit/datasets.html#load_mroz',

@@ -17,17 +17,20 @@ from sklearn.utils import Bunch
 from ._checks import Floats, check_choice, check_number
 
 # %% auto #0
-__all__ = ['load_mroz', 'load_body_surface', 'load_cancer_recurrence', 'load_servo', 'load_pollution', 'load_ships',
-           'load_housing', 'load_wisconsin', 'load_strikes', 'make_noise', 'make_linear', 'make_exponential']
+__all__ = ['load_mroz', 'load_body_surface', 'load_deterioration', 'load_cancer_recurrence', 'load_servo', 'load_pollution',
+           'load_ships', 'load_housing', 'load_wisconsin', 'load_strikes', 'make_noise', 'make_linear',
+           'make_exponential']
 
-# %% ../nbs/toolkit/01_datasets.ipynb #059b752d
-def _bundle(rows: Any, description: str, return_X_y: bool, as_frame: bool) -> Any:
-    *features, target = rows.dtype.names
-    X, y, frame = (
-        np.column_stack([rows[name] for name in features]),
-        rows[target].copy(),
-        None,
-    )
+# %% ../nbs/toolkit/01_datasets.ipynb #3e5caf4f
+def _bundle(
+    rows: Any, description: str, return_X_y: bool, as_frame: bool, bounds: bool = False
+) -> Any:
+    """The target is the last column of `rows`, or the last two if they are `bounds`."""
+    names, columns = list(rows.dtype.names), np.array(rows.tolist())
+    n = len(names) - (2 if bounds else 1)
+    last = slice(n, None) if bounds else n
+    features, target = names[:n], names[last]
+    X, y, frame = columns[:, :n].copy(), columns[:, last].copy(), None
     if as_frame:
         import pandas as pd
 
@@ -45,16 +48,16 @@ def _bundle(rows: Any, description: str, return_X_y: bool, as_frame: bool) -> An
     )
 
 
-def _load(name: str, return_X_y: bool, as_frame: bool) -> Any:
+def _load(name: str, return_X_y: bool, as_frame: bool, bounds: bool = False) -> Any:
     folder = files("tolerant_learning") / "data"
     with (folder / f"{name}.csv").open(encoding="utf-8") as lines:
         rows = np.genfromtxt(lines, delimiter=",", names=True)
     complete = ~np.isnan(rows.tolist()).any(axis=1)
     credits = (folder / "CREDITS.md").read_text(encoding="utf-8")
     description = credits.split(f"## {name}\n")[1].split("##")[0].strip()
-    return _bundle(rows[complete], description, return_X_y, as_frame)
+    return _bundle(rows[complete], description, return_X_y, as_frame, bounds)
 
-# %% ../nbs/toolkit/01_datasets.ipynb #5875a1b8
+# %% ../nbs/toolkit/01_datasets.ipynb #c9b1b7ff
 def load_mroz(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
     """Load married women's hours of work, often zero: 753 rows, 7 features.
 
@@ -71,6 +74,16 @@ def load_body_surface(*, return_X_y: bool = False, as_frame: bool = False) -> An
     `as_frame`, pandas objects take the place of arrays.
     """
     return _load("body_surface", return_X_y, as_frame)
+
+
+def load_deterioration(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
+    """Load times known only between two visits to a clinic: 95 rows, 1 feature.
+
+    The target has two columns, the lower and upper bounds in months. Returns a `Bunch`
+    with the credits in `DESCR`, or `(X, y)` if `return_X_y`. With `as_frame`, pandas
+    objects take the place of arrays.
+    """
+    return _load("deterioration", return_X_y, as_frame, bounds=True)
 
 # %% ../nbs/toolkit/01_datasets.ipynb #cb9352a7
 def load_cancer_recurrence(*, return_X_y: bool = False, as_frame: bool = False) -> Any:

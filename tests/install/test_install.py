@@ -19,11 +19,11 @@ OUTER = {"PYTHONPATH", "IN_TEST", "MAKEFLAGS"}
 ENVIRONMENT = {k: v for k, v in os.environ.items() if k not in OUTER}
 
 
-def run(folder, *command, succeeds=True):
+def run(folder, *command, succeeds=True, **variables):
     result = subprocess.run(
         command,
         cwd=folder,
-        env=ENVIRONMENT | {"MPLBACKEND": "Agg"},
+        env=ENVIRONMENT | {"MPLBACKEND": "Agg"} | variables,
         capture_output=True,
         text=True,
     )
@@ -102,10 +102,28 @@ def test_the_readmes_example_runs(python, tmp_path):
     assert (tmp_path / "plot.png").exists()
 
 
+def install_what_the_page_asks_for(path, python, folder):
+    """Follow a `pip install` in its opening, but leave the plain install plain."""
+    opening = cells(path, "markdown")[1].source
+    if names := re.search(r"`pip install ([\w ]+)`", opening):
+        run(
+            folder,
+            python,
+            "-m",
+            "pip",
+            "install",
+            "--prefix",
+            folder,
+            *names[1].split(),
+        )
+    return os.pathsep.join(map(str, folder.glob("lib/*/site-packages")))
+
+
 @pytest.mark.parametrize("path", TUTORIALS, ids=lambda path: path.stem)
 def test_a_tutorial_runs_as_a_script_and_prints_its_tables(path, python, tmp_path):
     (tmp_path / "tutorial.py").write_text(visible_code(path), encoding="utf-8")
-    result = run(tmp_path, python, "tutorial.py")
+    extras = install_what_the_page_asks_for(path, python, tmp_path)
+    result = run(tmp_path, python, "tutorial.py", PYTHONPATH=extras)
     assert result.stderr == "" and "object>" not in result.stdout
     printed = " ".join(result.stdout.split())
     for cell in cells(path, "code"):

@@ -50,7 +50,8 @@ def load(name, draw=1):
 
 
 def score(X, y, target):
-    errors, left, screened, covered = np.zeros(2), 0, 0, 0
+    errors, left, screened = np.zeros(2), 0, 0
+    covered, predicted = np.zeros((2, len(y)))
     for train, test in KFold(5, shuffle=True, random_state=0).split(X):
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             ours = AutoTolerantRegressor().fit(X[train], y[train])
@@ -59,7 +60,8 @@ def score(X, y, target):
             errors[k] += np.sum((model.predict(X[test]) - y[test]) ** 2)
         left += (ours.tau_, ours.loss_) != (0, "squared")
         screened += len(ours.outliers_) > 0
-        covered += np.sum((low <= y[test]) & (y[test] <= high))
+        covered[test] = (low <= y[test]) & (y[test] <= high)
+        predicted[test] = ours.predict(X[test])
     return {
         "target": target,
         "rows": len(y),
@@ -67,7 +69,8 @@ def score(X, y, target):
         "ratio": errors[0] / errors[1],
         "left_ridge": left,
         "set_aside": screened,
-        "coverage": covered / len(y),
+        "coverage": covered.mean(),
+        "top_fifth": covered[predicted >= np.quantile(predicted, 0.8)].mean(),
     }
 
 

@@ -310,11 +310,12 @@ def test_units_and_order_change_nothing(seed, noise, power, fit_intercept):
 def test_weights_equal_repetition(seed, noise, criterion):
     X, y, _ = make_linear(150, 2, noise=noise, random_state=seed)
     counts = np.random.default_rng(seed).integers(0, 4, 150)
-    weighted = AutoTolerantRegressor(criterion).fit(X, y, counts)
+    weighted = AutoTolerantRegressor(criterion, weight_kind="counts").fit(X, y, counts)
     repeated = AutoTolerantRegressor(criterion).fit(
         X.repeat(counts, 0), y.repeat(counts)
     )
     assert_same_model(weighted, repeated, X)
+    assert_allclose(weighted.summary().upper, repeated.summary().upper, atol=1e-6)
 
 
 @each_criterion
@@ -327,8 +328,8 @@ def test_a_row_of_zero_weight_is_absent(criterion):
     )
 
 
-@pytest.mark.parametrize("factor", [1e-6, 1234.5])
-def test_weights_that_are_not_counts_are_relative(factor):
+@pytest.mark.parametrize("factor", [1e-6, 3, 1234.5])
+def test_weights_are_relative(factor):
     X, y = uniform()
     scaled = AutoTolerantRegressor().fit(X, y, np.full(len(y), factor))
     assert_same_model(scaled, AutoTolerantRegressor().fit(X, y), X)

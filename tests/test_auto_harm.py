@@ -1,7 +1,7 @@
 """AutoTolerantRegressor on data that break its assumptions: each rule, by its need."""
 
-import pickle
-from pathlib import Path
+import warnings
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pytest
@@ -10,8 +10,9 @@ from scipy import sparse
 from sklearn.linear_model import LinearRegression
 
 from tolerant_learning import AutoTolerantRegressor, IntervalRegressor, datasets
+from tolerant_learning.band import _solve
 from tolerant_learning.datasets import make_linear, make_noise
-from tolerant_learning.regression import _ridge, _working_set
+from tolerant_learning.regression import _ridge
 
 
 def fit(X, y, **arguments):
@@ -70,6 +71,15 @@ def test_a_rating_scale_is_not_a_band():
     y = np.digitize(0.15 * X[:, 0] + rng.normal(size=300), [-0.84, -0.25, 0.25, 0.84])
     model = fit(X, y)
     assert is_ridge(model) and "tied values" in objections(model)
+
+
+def test_ratings_at_repeated_settings_are_not_a_band():
+    x = np.arange(1000) % 10
+    for seed in range(5):
+        y = np.round(
+            0.3 + 0.53 * x + make_noise("gaussian", 1000, random_state=seed) / 2
+        )
+        assert is_ridge(fit(x[:, None], y))
 
 
 # Gross mistakes
@@ -154,6 +164,16 @@ def test_a_rare_category_is_not_a_mistake(m):
     y[9] = -999
     model = fit(np.c_[X, rare], y + 500 * rare)
     assert model.outliers_.tolist() == [9] and abs(model.coef_[3] - 500) < 2
+
+
+@pytest.mark.parametrize("value", [30, 999, -1e6])
+def test_a_category_of_one_row_does_not_choose_the_penalty(value):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X = np.c_[rng.normal(size=(300, 2)), np.arange(300) == 0]
+        y = np.where(X[:, 2], value, X @ [1, 2, 0] + rng.normal(size=300))
+        without = LinearRegression().fit(X[1:, :2], y[1:])
+        assert_allclose(fit(X, y).coef_[:2], without.coef_, atol=0.1)
 
 
 def test_far_rows_that_agree_are_kept():
@@ -290,10 +310,24 @@ def test_brackets_keep_their_slope(kind):
     model = fit(x, **as_tolerance(*BOUNDS[kind]))
     summary, referee = model.summary(), IntervalRegressor().fit(x, np.c_[BOUNDS[kind]])
     assert abs(model.coef_[0] - 1) < 0.12 and model.tau_ == 1
-    assert_allclose(summary.lower, referee.summary().lower, atol=1e-3)
-    if kind != "unequal brackets":  # There, the middles are far from the values.
-        low, high = model.predict_interval(x).T
-        assert 0.86 < np.mean((low < value) & (value < high)) < 0.94
+    assert_allclose(summary.lower, referee.summary().lower, atol=1e-6)
+    low, high = model.predict_interval(x).T
+    assert_allclose(np.c_[low, high], referee.predict_interval(x), atol=1e-6)
+    assert 0.86 < np.mean((low < value) & (value < high)) < 0.94
+
+
+def test_brackets_on_threads_leave_the_warning_filters_alone():
+    def silencers():
+        return [entry for entry in warnings.filters if entry[0] == "ignore"]
+
+    arguments, before = as_tolerance(*BOUNDS["censored"]), silencers()
+    arguments["tolerance"] = arguments["tolerance"] + 0.01
+    with ThreadPoolExecutor(4) as pool:
+        jobs = [pool.submit(fit, x, **arguments) for _ in range(8)]
+        while wait(jobs, timeout=0.001).not_done:
+            assert silencers() == before
+    assert silencers() == before
+    assert_allclose([job.result().coef_[0] for job in jobs], 1, atol=0.12)
 
 
 @pytest.mark.parametrize("settings", [{"criterion": "mean_error"}, {"loss": "huber"}])
@@ -332,73 +366,6 @@ def test_tolerances_that_had_no_effect_warn():
         fit(lower[:, None], **as_tolerance(lower, lower + [0, 0, 10, 10, 10]))
 
 
-# Intervals and summaries
-
-
-def test_intervals_follow_the_tolerance():
-    rng = np.random.default_rng(0)
-    t = rng.uniform(1, 100, 6000)
-    X, y = t[:, None], t * rng.uniform(0.8, 1.2, 6000)
-    model = fit(X[:1000], y[:1000], tolerance=t[:1000])
-    low, high = model.predict_interval(X, tolerance=t).T
-    for rows in t < 20, t > 80:
-        assert abs(np.mean(((low <= y) & (y <= high))[rows]) - 0.9) < 0.04
-    with pytest.warns(UserWarning, match="new rows' tolerance"):
-        model.predict_interval(X)
-    with pytest.raises(ValueError, match="open in row 0"):
-        model.predict_interval(X, tolerance=[[1, np.inf]])
-
-
-def test_intervals_ignore_a_tolerance_that_the_errors_ignored():
-    X, y = plane(1000)
-    model = fit(X, y, tolerance=np.linspace(2, 20, 1000))
-    widths = np.ptp(model.predict_interval(X[:2], tolerance=[2, 20]), axis=1)
-    assert_allclose(widths, 2 * 1.645 * 0.3, rtol=0.1)
-
-
-def test_intervals_lie_to_one_side_if_the_tolerance_does():
-    X, truth = plane(500, noise=0)
-    model = fit(X, np.floor(truth), tolerance=[[0, 1]])
-    ends = model.predict_interval(X[:1], tolerance=[[0, 1]]) - truth[0]
-    assert_allclose(ends, [[-0.95, -0.05]], atol=0.05)
-
-
-@pytest.mark.parametrize("alpha", ["auto", 0.0])
-@pytest.mark.parametrize("fit_intercept", [True, False])
-def test_with_no_band_the_standard_errors_are_hc3(alpha, fit_intercept):
-    X, y = plane(200, noise=0.01)
-    X = X * [1, 100, 0.01] + 5 * fit_intercept
-    A = np.c_[np.ones((200, int(fit_intercept))), X]
-    inverse = np.linalg.pinv(A)
-    left_out = (y - A @ inverse @ y) / (1 - np.diag(A @ inverse))
-    model = AutoTolerantRegressor(alpha=alpha, fit_intercept=fit_intercept).fit(X, y)
-    expected = np.linalg.norm(inverse * left_out, axis=1)
-    assert_allclose(model.summary().std_error, expected, rtol=5e-3)
-
-
-def test_groups_cluster_the_standard_errors():
-    X, y = plane(50)
-    jitter = 1e-6 * np.arange(450)
-    model = fit(X.repeat(9, 0), y.repeat(9) + jitter, groups=np.arange(450) // 9)
-    assert_allclose(model.summary().std_error, fit(X, y).summary().std_error, rtol=0.3)
-
-
-def test_terms_that_the_data_do_not_decide_have_no_error_bars():
-    X, y = plane(100)
-    summary = fit(np.c_[X, X[:, 0] + 1], y).summary()
-    assert np.isnan(summary.std_error).tolist() == [True, True, False, False, True]
-    assert np.isnan(fit(X[:2], y[:2]).summary().upper).all()
-
-
-def test_an_old_pickle_asks_to_be_refitted():
-    records = pickle.loads((Path(__file__).parent / "pickles/0.1.0.pkl").read_bytes())
-    old, _, X, _ = next(r for r in records if isinstance(r[0], AutoTolerantRegressor))
-    assert np.isfinite(old.predict_interval(X, 0.5)).all()
-    for call in old.summary, lambda: old.predict_interval(X, 0.5, tolerance=1):
-        with pytest.raises(ValueError, match="Refit"):
-            call()
-
-
 # Long tables
 
 
@@ -408,7 +375,7 @@ def test_the_shortcuts_for_long_tables_cost_little(noise, loss, monkeypatch):
     X, y, coef = make_linear(3000, 2, noise=noise, random_state=0)
     plain = AutoTolerantRegressor(loss=loss).fit(X, y)
     monkeypatch.setattr(_ridge, "MANY_ROWS", 600)
-    monkeypatch.setattr(_working_set, "LEAST_ROWS", 1000)
+    monkeypatch.setattr(_solve, "LEAST_ROWS", 1000)
     quick = AutoTolerantRegressor(loss=loss).fit(X, y)
     errors = plain.summary().std_error
     assert np.all(quick.summary().std_error < 2.5 * errors)

@@ -154,7 +154,8 @@ def test_metadata_reach_the_folds():
         ({}, {"y": np.c_[y, y]}, "1d array"),
         ({}, {"sample_weight": np.zeros(90)}, "zero"),
         ({}, {"sample_weight": np.arange(90) == 0}, "1 sample"),
-        ({}, {"tolerance": np.full(90, np.inf)}, "open side"),
+        ({}, {"tolerance": np.full(90, np.inf)}, "open on both sides"),
+        ({"weight_kind": "survey"}, {}, "weight_kind"),
         ({}, {"tolerance": -np.ones(90)}, "negative"),
     ],
 )

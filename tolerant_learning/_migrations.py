@@ -13,7 +13,7 @@ import numpy as np
 
 # %% auto #0
 __all__ = ['State', 'STEPS', 'with_time_types', 'parzen_with_weights', 'path_with_columns', 'curve_with_step',
-           'interval_with_noise_model', 'Migrated']
+           'interval_with_noise_model', 'auto_with_summary', 'auto_with_bins', 'Migrated']
 
 # %% ../nbs/numerics/06_migrations.ipynb #0b515d02
 for old_address in ["theory._path"]:
@@ -73,8 +73,40 @@ def interval_with_noise_model(state: State) -> State:
         "_gamma": np.zeros(0),
     }
 
-# %% ../nbs/numerics/06_migrations.ipynb #cb8a340a
+# %% ../nbs/numerics/06_migrations.ipynb #b8aa195c
+def auto_with_summary(state: State) -> State:
+    if "_errors" not in state or "outliers_" in state:
+        return state
+    n, (sizes, counts) = state["n_features_in_"], state["_errors"]
+    features = state.get("feature_names_in_", [f"x{j}" for j in range(n)])
+    huge = 2.0**200  # Beside so much common noise, no tolerance changes a width.
+    return state | {
+        "outliers_": np.arange(0),
+        "_names": ["intercept"] * state["fit_intercept"] + list(features),
+        "_notes": ["This model was fitted by version 0.1.0. Refit it for error bars."],
+        "_std_error": np.full(n + 1, np.nan),
+        "_degrees_of_freedom": np.nan,
+        "_scaled_errors": (sizes / huge, counts),
+        "_common_noise": huge,
+        "_unequal_errors": False,
+    }
+
+
+def auto_with_bins(state: State) -> State:
+    state = {"weight_kind": "relative"} | state
+    if "_errors" not in state:
+        return state
+    errors = state.pop("_std_error")[-len(state["_names"]) :]
+    terms = np.append(state["intercept_"], state["coef_"])[-len(errors) :]
+    estimate = np.where(np.isnan(errors), np.nan, terms)
+    state["_error_bars"] = estimate, errors, state.pop("_degrees_of_freedom")
+    state["_ranking"] = state.pop("_errors"), []
+    state["_scaled_ranking"] = state.pop("_scaled_errors"), []
+    return state | {"_soft_band": None}
+
+# %% ../nbs/numerics/06_migrations.ipynb #f96ed389
 STEPS: dict[str, list[Callable[[State], State]]] = {
+    "AutoTolerantRegressor": [auto_with_summary, auto_with_bins],
     "CurveFit": [curve_with_step],
     "IntervalRegressor": [interval_with_noise_model],
     "Migrated": [with_time_types],

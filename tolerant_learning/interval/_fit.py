@@ -135,7 +135,7 @@ def check_decidable(readings: Readings, residuals: Floats, target: Floats) -> No
             "scale of the coefficients. Use a classifier, such as LogisticRegression."
         )
 
-# %% ../../nbs/numerics/64_fit.ipynb #a3b7a6c5
+# %% ../../nbs/numerics/64_fit.ipynb #68e7a487
 def fit_soft_band(
     objective: Objective, readings: Readings, target: Floats, noise: Noise
 ) -> Fitted:
@@ -155,14 +155,19 @@ def fit_soft_band(
     scatter = root_mean_square(misses, weight) / noise.deviation
     # No row may start so far out that its cost swamps the digits of the others'.
     outlying = abs(misses).max() / 10 if noise.curvature_range[1] > 1 else 0.0
-    width = objective.adjustment.half_width / 4
-    start = start._replace(sigma=max(scatter, outlying, width, objective.least_sigma))
+    half_width = objective.adjustment.half_width
+    # If hardly any interval is missed, there is little noise.
+    lower, upper = start.residuals
+    missed = max(np.max(np.maximum(lower, -upper) / scale), 0.0)
+    quiet = max(missed, half_width * np.sqrt(objective.unknowns / weight.sum()))
+    sigma = min(max(scatter, half_width / 4), quiet or np.inf)
+    start = start._replace(sigma=float(max(sigma, outlying, objective.least_sigma)))
     del fitted, misses
     if isinstance(noise, Student):
         start = solve(objective, start._replace(noise=Logistic())).point
     return solve(objective, start._replace(noise=noise))
 
-# %% ../../nbs/numerics/64_fit.ipynb #d4a6b7b8
+# %% ../../nbs/numerics/64_fit.ipynb #2f933864
 def with_scale_columns(fitted: Fitted, columns: Floats) -> tuple[Objective, Iterate]:
     """The objective with log σ linear in `columns` too, and where to start it."""
     objective, point = fitted.objective, fitted.point
@@ -181,4 +186,6 @@ def maximum_likelihood(fitted: Fitted) -> Fitted:
     ):
         return fitted
     plain = replace(objective, adjustment=objective.adjustment._replace(unknowns=0.0))
-    return minimise(plain, point, terms)
+    # Only the cost is wanted, whose error is the square of the last step's promise.
+    accuracy = min(1e-6 * len(objective.weight), 0.01)
+    return minimise(replace(plain, accuracy=accuracy), point, terms)

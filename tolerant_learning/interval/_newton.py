@@ -120,7 +120,7 @@ def line_search(
             break
     return trial, terms
 
-# %% ../../nbs/numerics/63_maximising.ipynb #8243b86b
+# %% ../../nbs/numerics/63_maximising.ipynb #ffbfb829
 class Fitted(NamedTuple):
     objective: Objective
     point: Iterate
@@ -144,7 +144,7 @@ def minimise(
 ) -> Fitted:
     """Descend from `point`, whose `terms` may be known."""
     terms = objective.terms(point) if terms is None else terms
-    accuracy = ACCURACY * objective.weight.sum()
+    accuracy = max(ACCURACY * objective.weight.sum(), objective.accuracy)
     for _ in range(MAX_ITER):
         if noiseless := without_noise(objective, point):
             return noiseless

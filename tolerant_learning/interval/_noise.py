@@ -151,7 +151,7 @@ class Student(Noise):
     def describe(self) -> str:
         return f"t noise with {1 / self.shape[0]:.4g} degrees of freedom"
 
-# %% ../../nbs/numerics/60_families.ipynb #3bb997d0
+# %% ../../nbs/numerics/60_families.ipynb #d58ab1d2
 @cache
 def gauss_legendre(count: int) -> tuple[Floats, Floats]:
     """Nodes in (0, 1), and their weights."""
@@ -183,13 +183,14 @@ class SinhArcsinh(Noise):
         (skew, tail), (mean, deviation) = self.shape, self.moments
         u = mean + deviation * np.clip(z, -1e20, 1e20)
         flat = 1 / np.sqrt(1 + u * u)  # The derivative of arcsinh.
-        score = np.sinh(tail * np.arcsinh(u) - skew)
-        cosh = np.sqrt(1 + score * score)
-        first = tail * score**3 / cosh
-        second = tail**2 * (score**2 + cosh**2 - 1 / cosh**2)
-        rho = score**2 / 2 + LOG_ROOT_2PI - np.log(tail * deviation * cosh * flat)
-        psi = flat * (first + u * flat)
-        bend = flat**2 * (second - first * u * flat + (1 - u * u) * flat**2)
+        growth = np.exp(tail * np.arcsinh(u) - skew)
+        score, cosh = (growth - 1 / growth) / 2, (growth + 1 / growth) / 2
+        square, lean = score * score, u * flat
+        first = tail * square * score / cosh
+        second = tail**2 * (1 + 2 * square - 1 / (1 + square))
+        rho = square / 2 + LOG_ROOT_2PI - np.log(tail * deviation * cosh * flat)
+        psi = flat * (first + lean)
+        bend = flat * flat * (second - first * lean + 1 - 2 * lean * lean)
         return rho, deviation * psi, deviation**2 * bend
 
     def score(self, z: Floats, side: Any = 1.0) -> Any:

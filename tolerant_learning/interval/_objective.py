@@ -29,7 +29,7 @@ class Iterate(NamedTuple):
     noise: Noise
     gamma: Floats = np.zeros(0)  # The slopes of log σ.
 
-# %% ../../nbs/numerics/62_objective.ipynb #389012b5
+# %% ../../nbs/numerics/62_objective.ipynb #ac1d1c00
 @dataclass(frozen=True)
 class Objective:
     """Minus the log-likelihood, with the adjustment and the ridge."""
@@ -44,6 +44,7 @@ class Objective:
     scale_columns: Floats  # Z, in which log σ is linear. It may have no columns.
     known_scale: Floats | None = None  # Each row's σ, up to a factor.
     free_sigma: bool = True
+    accuracy: float = 0.0  # A gain that is not worth a step, if few digits are needed.
     on_step: Callable[[], object] = lambda: None
 
     def relative_scale(self, point: Iterate) -> Any:

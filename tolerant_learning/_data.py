@@ -57,7 +57,7 @@ def scale_weights(weight: Floats, weight_kind: str) -> tuple[Floats, Floats, flo
     unit = float(largest * np.mean(weight / largest))
     return weight / unit, np.ones(len(weight)), unit
 
-# %% ../nbs/numerics/04_data.ipynb #90f05d56
+# %% ../nbs/numerics/04_data.ipynb #9cd33529
 @dataclass(frozen=True)
 class Sample:
     """The rows that have some weight and some edge."""
@@ -88,9 +88,7 @@ def take_sample(
         X, readings, weight = X[kept], readings.rows(kept), weight[kept]
         if groups is not None:
             groups = np.unique(groups[kept], return_inverse=True)[1]
-        notes.append(
-            f"{dropped:,} more, with no weight or no bound, count for nothing."
-        )
+        notes.append(f"Left out, with no weight or no bound: {dropped:,} more.")
     if groups is not None and groups.max() == 0:
         raise ValueError("groups must hold at least 2 labels, to compare them.")
     weight, copies, unit = scale_weights(weight, weight_kind)

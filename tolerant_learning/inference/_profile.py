@@ -15,7 +15,8 @@ from .._data import Readings
 from .._scaling import blocks
 
 # %% auto #0
-__all__ = ['EMPHASIS', 'MAX_TRIALS', 'LocalCost', 'Planes', 'Region', 'region_of', 'barrier_step', 'furthest', 'profile_margins']
+__all__ = ['EMPHASIS', 'MAX_TRIALS', 'NEAR_ZERO', 'LocalCost', 'Planes', 'Region', 'region_of', 'barrier_step', 'furthest',
+           'profile_margins']
 
 # %% ../../nbs/numerics/71_profile.ipynb #aa4ee189
 class LocalCost(NamedTuple):
@@ -62,19 +63,18 @@ class Planes:
         hessian += chain @ self.hessian[which] @ chain.transpose(0, 2, 1)
         return cost @ weight + rest, gradient.T + rest_slope, hessian
 
-# %% ../../nbs/numerics/71_profile.ipynb #42d0a6a0
+# %% ../../nbs/numerics/71_profile.ipynb #ed36549e
 class Region(NamedTuple):
     level: float  # The cost that bounds it.
     start: float  # An s that lies well inside it.
-    is_box: bool  # Whether some fit is inside every interval.
 
 
-def region_of(cost: LocalCost, least_s: float, rise: float, is_box: bool) -> Region:
+def region_of(cost: LocalCost, least_s: float, rise: float) -> Region:
     s = max(least_s, 1e-4) ** np.linspace(0, 1, 12) ** 2
     planes = Planes(cost, np.zeros((1, len(cost.drift))))
     costs = planes.at(np.zeros(len(s), int), np.zeros(len(s)), s)[0]
     level = np.nanmin(costs) + rise
-    return Region(float(level), float(s[np.nanargmax(s * (level - costs))]), is_box)
+    return Region(float(level), float(s[np.nanargmax(s * (level - costs))]))
 
 # %% ../../nbs/numerics/71_profile.ipynb #99da78be
 EMPHASIS = 12.0  # K. The ends are then right to a few per cent.
@@ -91,10 +91,11 @@ def barrier_step(system: Floats, downhill: Floats) -> tuple[Floats, Floats]:
     dt, ds = np.array([d * x - b * y, a * y - b * x]) / (a * d - b * b)
     return np.array([dt, ds]).T, dt * x + ds * y
 
-# %% ../../nbs/numerics/71_profile.ipynb #01566fca
+# %% ../../nbs/numerics/71_profile.ipynb #bbf62ebc
 @np.errstate(all="ignore")  # A trial outside the region has no logarithm.
-def furthest(planes: Planes, gains: Floats, level: float, start: float) -> Floats:
-    """The most of gains · (t, s - 1) in each plane, where the cost is below `level`."""
+def furthest(planes: Planes, gains: Floats, region: Region) -> tuple[Floats, Floats]:
+    """The most of gains · (t, s - 1) in each plane's region, and the s there."""
+    level, start = region
     count, origin = len(gains), gains[:, 1] * start
     point, step = np.tile([0.0, start], (count, 1)), np.zeros((count, 2))
     # The first trial is a standard error away, unless that moves a row many σ.
@@ -124,18 +125,23 @@ def furthest(planes: Planes, gains: Floats, level: float, start: float) -> Float
         if not len(active := active[~(stuck | accepted & (decrement < 0.05))]):
             break
     gain = (gains * point).sum(axis=1) - origin
-    return np.asarray(gain * (1 + 1 / EMPHASIS) + origin - gains[:, 1])
+    return np.asarray(gain * (1 + 1 / EMPHASIS) + origin - gains[:, 1]), point[:, 1]
 
-# %% ../../nbs/numerics/71_profile.ipynb #b7893257
+# %% ../../nbs/numerics/71_profile.ipynb #df173e84
+NEAR_ZERO = 1 / 3  # The barrier itself holds s at about 1/K of its start.
+
+
 def profile_margins(
     cost: LocalCost, contrasts: Floats, directions: Floats, region: Region
 ) -> Floats:
     """Half the width of each contrast's interval, centred on the fit."""
-    sides = np.empty((2, len(contrasts)))
+    sides, s = np.empty((2, 2, len(contrasts)))
     for part in blocks(len(contrasts), 2 * max(len(cost.weight), 1)):
         both = np.vstack([contrasts[part], -contrasts[part]])
         along = np.vstack([directions[part], -directions[part]])
         gains = np.column_stack([np.sum(both * along, axis=1), -both @ cost.drift])
-        reach = furthest(Planes(cost, along), gains, region.level, region.start)
+        reach, s_there = furthest(Planes(cost, along), gains, region)
         sides[:, part] = np.maximum(reach, 0).reshape(2, -1)
-    return np.asarray(sides.max(0) if region.is_box else np.mean(sides**4, 0) ** 0.25)
+        s[:, part] = s_there.reshape(2, -1)
+    balanced = np.mean(sides**4, axis=0) ** 0.25
+    return np.where(s.min(axis=0) < NEAR_ZERO, sides.max(axis=0), balanced)

@@ -34,7 +34,7 @@ def left_out(leverage: Floats) -> Floats:
     """The factor by which a score would grow, had the fit not seen it."""
     return np.asarray(1 / np.where(leverage < ALONE, 1 - leverage, 1))
 
-# %% ../../nbs/interval/03_error_bars.ipynb #17be7338
+# %% ../../nbs/interval/03_error_bars.ipynb #924fa556
 def row_products(
     design: TallDesign,
     sample: Sample,
@@ -43,7 +43,7 @@ def row_products(
     corrected: bool,
 ) -> Floats:
     """B, along each score's axes and then for the `others`, which have a row each."""
-    rows, share = np.arange(len(sample.weight)), sample.weight / sample.copies
+    share = sample.weight / sample.copies
     forces = []
     for score in scores:
         leverage = share * np.maximum(score.curvature, 0) * score.variance * corrected
@@ -55,7 +55,8 @@ def row_products(
     for i, (score, force) in enumerate(zip(scores, forces)):
         band = products[i * k : (i + 1) * k]
         for j in range(i, len(scores)):
-            gram = design.gram(rows, force * forces[j])
+            rows = np.flatnonzero(product := force * forces[j])
+            gram = design.gram(rows, product[rows])
             band[:, j * k : (j + 1) * k] = score.axes.T @ gram @ scores[j].axes
         for j, other in enumerate(others, len(scores) * k):
             band[:, j] = design.pull(force * other) @ score.axes

@@ -120,7 +120,7 @@ def term_names(model: Any) -> list[str]:
     features = [str(name) for name in getattr(model, "feature_names_in_", numbered)]
     return ["intercept", *features] if model.fit_intercept else features
 
-# %% ../../nbs/numerics/75_summary.ipynb #4fc6aceb
+# %% ../../nbs/numerics/75_summary.ipynb #f4c875bd
 class WaldTest(NamedTuple):
     """A test that some coefficients are all 0.
 
@@ -138,13 +138,24 @@ class WaldTest(NamedTuple):
     df: int
     p_value: float
 
+    def __repr__(self) -> str:
+        return (
+            f"Wald's χ² = {self.statistic:.4g}, df = {self.df}, p = {self.p_value:.3g}"
+        )
 
-def wald_test(estimate: Floats, covariance: Floats, degrees: float) -> WaldTest:
+
+def wald_test(
+    estimate: Floats, covariance: Floats, degrees: float, groups: int | None = None
+) -> WaldTest:
     error, df = np.sqrt(np.diag(covariance)), len(estimate)
-    ratio = estimate / error
-    statistic = float(
-        ratio @ np.linalg.solve(covariance / error / error[:, None], ratio)
-    )
+    if groups is not None and df >= groups:
+        raise ValueError(
+            f"A test of {df} terms needs more groups than the {groups} given."
+        )
+    ratio, correlation = estimate / error, covariance / error / error[:, None]
+    statistic = float(ratio @ np.linalg.solve(correlation, ratio))
     if np.isinf(degrees):
         return WaldTest(statistic, df, float(special.chdtrc(df, statistic)))
-    return WaldTest(statistic, df, float(special.fdtrc(df, degrees, statistic / df)))
+    left = degrees if groups is None else max(degrees - df + 1, 1)
+    p_value = special.fdtrc(df, left, statistic / df * left / degrees)
+    return WaldTest(statistic, df, float(p_value))

@@ -23,8 +23,8 @@ from ._scale import Spread
 from ..linalg._tall import least_squares
 
 # %% auto #0
-__all__ = ['CLIP', 'NOTHING_FOUND', 'NO_MODEL_FITS', 'ENOUGH', 'OVERSHOOT', 'SETTLED_OVERSHOOT', 'SETTLED', 'overshoot',
-           'Departure', 'likeliest_column', 'departures', 'promised_gain', 'Candidate', 'candidate', 'profitable',
+__all__ = ['CLIP', 'NOTHING_FOUND', 'UNTRUSTED', 'ENOUGH', 'OVERSHOOT', 'SETTLED_OVERSHOOT', 'SETTLED', 'overshoot', 'Departure',
+           'likeliest_column', 'departures', 'promised_gain', 'Candidate', 'candidate', 'profitable', 'Choice',
            'choose_noise']
 
 # %% ../../nbs/interval/04_noise.ipynb #f9d1114f
@@ -105,13 +105,13 @@ def candidate(fitted: Fitted, profit: float, departure: Departure) -> Candidate:
     beyond = overshoot(fitted, means)
     return Candidate(fitted, theta, beyond, profit, departure.spread, departure.finding)
 
-# %% ../../nbs/interval/04_noise.ipynb #f2b92350
+# %% ../../nbs/interval/04_noise.ipynb #ff3fd917
 NOTHING_FOUND = "The data show no departure from normal noise with one σ."
 
 
-NO_MODEL_FITS = (
-    "The noise is not normal with one σ, but no model of it can be trusted for what is "
-    "hidden. The error bars include the models' disagreement."
+UNTRUSTED = (
+    "No model of the noise can be trusted for what is hidden, so the error bars "
+    "include their disagreement. To settle it, try log=True, scale or a named noise."
 )
 
 # %% ../../nbs/interval/04_noise.ipynb #0d4c5b3d
@@ -135,26 +135,37 @@ def profitable(
                 found.append(candidate(fitted, profit, departure))
     return sorted(found, key=lambda rival: -rival.profit)
 
-# %% ../../nbs/interval/04_noise.ipynb #34188783
+# %% ../../nbs/interval/04_noise.ipynb #fb5fd571
 OVERSHOOT, SETTLED_OVERSHOOT = 1.1, 3.0  # Times the normal model's.
 SETTLED = 15
 
 
-def choose_noise(
-    normal: Fitted, sample: Sample, names: Sequence[str]
-) -> tuple[Candidate | None, list[Floats]]:
-    """The departure to take, if any; and all the estimates, if none is trusted."""
+class Choice(NamedTuple):
+    taken: Candidate | None  # None stands for the normal model.
+    rivals: list[Floats]  # Their estimates, if no model is trusted.
+    findings: list[str]
+
+
+def choose_noise(normal: Fitted, sample: Sample, names: Sequence[str]) -> Choice:
     X, n = sample.X, len(names)
     deviations = column_moments(X, sample.weight)[1] if n > 1 else np.ones(n)
     found = profitable(normal, sample, departures(normal, X, names, deviations))
     if not found:
-        return None, []
+        return Choice(None, [], [NOTHING_FOUND])
     winner, best = found[0], found[0].fitted
+    if np.array_equal(*normal.point.residuals):  # Nothing is hidden, or in doubt.
+        return Choice(winner, [], [winner.finding])
     further = departures(best, X, names, deviations)
     left = max((promised_gain(d, best) / d.price for d in further), default=0)
     usual = overshoot(normal, imputed(normal.objective, normal.point))
     limit = SETTLED_OVERSHOOT if winner.spread.names else OVERSHOOT
     if SETTLED * left < normal.cost - best.cost and winner.overshoot <= limit * usual:
-        return winner, []
+        return Choice(winner, [], [winner.finding])
     cautious = (rival for rival in found if rival.overshoot <= OVERSHOOT * usual)
-    return next(cautious, None), [normal.point.theta, *(rival.theta for rival in found)]
+    taken, theta = next(cautious, None), normal.point.theta
+    rivals, allowed = [theta], (SETTLED_OVERSHOOT - 1) * usual
+    for rival in found:  # One that has run off counts only as far as any may go.
+        further_out = rival.overshoot - usual
+        share = allowed / further_out if further_out > allowed else 1.0
+        rivals.append(theta + share * (rival.theta - theta))
+    return Choice(taken, rivals, [(taken or winner).finding, UNTRUSTED])

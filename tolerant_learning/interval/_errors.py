@@ -132,7 +132,7 @@ def local_cost(fitted: Fitted, best: Fitted, curvature: Curvature) -> LocalCost 
     at = partial(row_terms, point.noise)
     return LocalCost(at, edges, weight[near], features, gradient, hessian, drift)
 
-# %% ../../nbs/numerics/74_soft_errors.ipynb #e2cfa4a7
+# %% ../../nbs/numerics/74_soft_errors.ipynb #c1d88d0b
 def likelihood_covariance(
     fitted: Fitted, best: Fitted, curvature: Curvature, degrees: float
 ) -> tuple[Floats, Floats | float]:
@@ -144,7 +144,7 @@ def likelihood_covariance(
     quantile = special.stdtrit(degrees, 0.975)
     rise = (degrees + objective.unknowns) / 2 * np.log1p(quantile**2 / degrees)
     least_s = best.point.sigma / point.sigma if best is not fitted else 0.0
-    region = region_of(cost, least_s, rise, is_box=best.cost == 0)
+    region = region_of(cost, least_s, rise)
     loose = EDGE**2 * inverse[k, k]
 
     def variances(contrasts: Floats, directions: Floats, otherwise: Floats) -> Floats:

@@ -123,7 +123,7 @@ class Extreme(Noise):
     def deviation(self) -> float:
         return float(np.pi / np.sqrt(6))
 
-# %% ../../nbs/numerics/60_families.ipynb #821008fb
+# %% ../../nbs/numerics/60_families.ipynb #66c5a0a4
 @dataclass(frozen=True)
 class Student(Noise):
     shape: tuple[float, ...] = (0.25,)  # 1/ν
@@ -143,7 +143,11 @@ class Student(Noise):
             return np.log(special.stdtr(1 / self.shape[0], z))
 
     def quantile(self, p: Any, side: Any = 1.0) -> Any:
-        return np.sign(p - 0.5) * abs(special.stdtrit(1 / self.shape[0], p))
+        nu, tail = 1 / self.shape[0], np.minimum(p, 1 - p)
+        # SciPy's own inverse fails far in the tail, and this one near the median.
+        share = np.maximum(special.betaincinv(nu / 2, 0.5, 2 * tail), 1e-300)
+        far, near = np.sqrt(nu * (1 - share) / share), -special.stdtrit(nu, tail)
+        return np.sign(p - 0.5) * np.where(tail < 0.01, far, near)
 
     def has_mean(self, rate: Any = None) -> Any:
         return rate is None and self.shape[0] < 1

@@ -20,7 +20,7 @@ from ._newton import MAX_GAMMA, Fitted
 # %% auto #0
 __all__ = ['MAX_SCALE_COLUMNS', 'Spread', 'find_columns', 'fit_scale']
 
-# %% ../../nbs/numerics/66_scale.ipynb #b4e37529
+# %% ../../nbs/numerics/66_scale.ipynb #4b96933a
 class Spread(NamedTuple):
     """How the columns Z, in which log σ is linear, are made from X."""
 
@@ -60,7 +60,7 @@ class Spread(NamedTuple):
 def find_columns(wanted: Any, names: Sequence[str], argument: str) -> list[int]:
     """The positions of the columns that are `wanted`, by name or by position."""
     places = []
-    for column in [wanted] if isinstance(wanted, str | Integral) else wanted:
+    for column in [wanted] if np.isscalar(wanted) else wanted:
         is_position = isinstance(column, Integral) and not isinstance(column, bool)
         if is_position and -len(names) <= int(column) < len(names):
             places.append(int(column) % len(names))
@@ -74,7 +74,7 @@ def find_columns(wanted: Any, names: Sequence[str], argument: str) -> list[int]:
             )
     return list(dict.fromkeys(places))
 
-# %% ../../nbs/numerics/66_scale.ipynb #d4c4dbfa
+# %% ../../nbs/numerics/66_scale.ipynb #b6f93dd1
 MAX_SCALE_COLUMNS = 100
 
 
@@ -103,7 +103,8 @@ def fit_scale(
         columns = listed([names[j] for j in places], undecided)
         raise ValueError(
             f"The data cannot decide how σ varies with {columns}: "
-            "its rows are too few, all open or fitted without noise, or the column is "
-            "constant or depends on the others. Leave it out of scale."
+            "the rows of one group (which may be the base level) are too few, all open "
+            "or fitted without noise, or the column is constant or depends on the "
+            "others. Leave it out of scale."
         )
     return fitted, spread

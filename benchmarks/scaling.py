@@ -52,6 +52,15 @@ def brackets(m: int, n: int) -> tuple[np.ndarray, np.ndarray]:
     return X, np.column_stack([cuts[above - 1], cuts[above]])
 
 
+def dummies(m: int, n: int) -> tuple[Any, np.ndarray]:
+    """A factor's sparse dummies and three numbers, with 30% under a limit."""
+    rng = np.random.default_rng(0)
+    levels = sparse.csr_array((np.ones(m), (np.arange(m), rng.integers(n - 2, size=m))))
+    X = sparse.hstack([levels[:, 1:], rng.normal(size=(m, 3))], format="csr")
+    value = X @ rng.normal(size=n) / 2 + rng.normal(size=m)
+    return X, tl.censor(value, np.quantile(value, 0.3))
+
+
 def rounded(m: int, n: int) -> tuple[np.ndarray, np.ndarray]:
     """A linear function with no noise, rounded to whole numbers."""
     rng = np.random.default_rng(0)
@@ -141,6 +150,12 @@ def jobs() -> dict[str, tuple[Callable[..., Any], Callable[..., Any], int, int]]
             rounded,
             10_000,
             50,
+        ),
+        "IntervalRegressor, sparse dummies": (
+            tl.IntervalRegressor().fit,
+            dummies,
+            100_000,
+            1003,
         ),
         "fit_curve": (
             fit_decay,

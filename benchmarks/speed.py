@@ -32,7 +32,7 @@ from threadpoolctl import threadpool_limits
 import tolerant_learning as tl
 from benchmarks import RESULTS, scaling
 from benchmarks.scaling import chosen, save
-from tolerant_learning.datasets import make_linear
+from tolerant_learning.datasets import load_mroz, make_linear
 
 TAU, ALPHA, DELTA = 0.7, 1.0, 1.0  # The noise has standard deviation 1.
 
@@ -176,17 +176,24 @@ data <- matrix(readBin(given[1], "double", file.size(given[1]) / 8), m, byrow = 
 data[is.infinite(data)] <- NA
 y <- Surv(data[, 1], data[, 2], type = "interval2")
 X <- data[, -(1:2)]
-seconds <- system.time(fit <- survreg(y ~ X, dist = "gaussian"))[["elapsed"]]
+group <- X[, 1]
+model <- if (given[3] == "strata") y ~ X + strata(group) else y ~ X
+# R's clock counts milliseconds, so a small fit is repeated.
+count <- ceiling(50000 / m)
+if (count > 1) fit <- survreg(model, dist = "gaussian")
+timed <- system.time(for (k in 1:count) fit <- survreg(model, dist = "gaussian"))
+seconds <- timed[["elapsed"]] / count
 cat(sprintf("%.17g", c(seconds, coef(fit), fit$scale)))
 """
 
 
-def survreg(X: np.ndarray, bounds: np.ndarray) -> Timed:
+def survreg(X: np.ndarray, bounds: np.ndarray, strata: bool = False) -> Timed:
     with tempfile.TemporaryDirectory() as folder:
         script, data = Path(folder, "fit.R"), Path(folder, "data")
         script.write_text(SURVREG)
         np.column_stack([bounds, X]).tofile(data)
-        printed = subprocess.check_output(["Rscript", script, data, str(len(X))])
+        arguments = [data, str(len(X)), "strata" if strata else "plain"]
+        printed = subprocess.check_output(["Rscript", script, *arguments])
     seconds, *parameters = map(float, printed.split())
     return Timed(np.array(parameters), seconds)
 
@@ -221,6 +228,66 @@ def interval_race(m: int) -> Race:
         "lifelines": partial(lifelines, frame),
     }
     return Race(entrants, cost)
+
+
+def tobit_race() -> Race:
+    X, hours = load_mroz(return_X_y=True)
+    X, bounds = np.asarray(X, float), tl.censor(hours, lower=0)
+    model = tl.IntervalRegressor(noise="normal")
+    return Race(
+        {
+            "IntervalRegressor": partial(model.fit, X, bounds),
+            "R's survreg": partial(survreg, X, bounds),
+        }
+    )
+
+
+def under_a_limit(noise: str) -> tuple[np.ndarray, np.ndarray]:
+    """100,000 x 50, with 40% under a limit. The first column marks two groups."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100_000, 50))
+    X[:, 0], unit = X[:, 0] > 0, rng.normal(size=len(X))
+    errors = {
+        "normal": unit,
+        "uneven": (1 + X[:, 0]) * unit,
+        "skewed": rng.exponential(size=len(X)),
+    }
+    value = X @ rng.normal(size=50) / np.sqrt(50) + errors[noise]
+    return X, tl.censor(value, np.quantile(value, 0.4))
+
+
+def strata_race() -> Race:
+    X, bounds = under_a_limit("uneven")
+    return Race(
+        {
+            "IntervalRegressor": partial(
+                tl.IntervalRegressor(scale=[0]).fit, X, bounds
+            ),
+            "R's survreg": partial(survreg, X, bounds, strata=True),
+        }
+    )
+
+
+def automatic_noise_race(noise: str) -> Race:
+    data, normal = under_a_limit(noise), tl.IntervalRegressor(noise="normal")
+    return Race(
+        {
+            "IntervalRegressor": partial(tl.IntervalRegressor().fit, *data),
+            'one fit with noise="normal"': partial(normal.fit, *data),
+        }
+    )
+
+
+def dummies_race() -> Race:
+    X, bounds = scaling.dummies(100_000, 1003)
+    return Race(
+        {
+            "IntervalRegressor": partial(tl.IntervalRegressor().fit, X, bounds),
+            "one sparse XᵀX and its Cholesky factor": lambda: np.linalg.cholesky(
+                (X.T @ X).toarray()
+            ),
+        }
+    )
 
 
 def path_race() -> Race:
@@ -305,11 +372,21 @@ RACES: dict[str, Callable[[], Race]] = {
     ),
     "brackets, 100,000 × 50": partial(interval_race, 100_000),
     "brackets, 500,000 × 50": partial(
-        ridge_race, tl.IntervalRegressor(), scaling.brackets, 500_000
+        ridge_race, tl.IntervalRegressor(noise="normal"), scaling.brackets, 500_000
     ),
     "rounded, 100,000 × 50": partial(
-        ridge_race, tl.IntervalRegressor(step=1), scaling.rounded, 100_000
+        ridge_race,
+        tl.IntervalRegressor(step=1, noise="normal"),
+        scaling.rounded,
+        100_000,
     ),
+    "Tobit, 753 × 7": tobit_race,
+    "a σ for each group, 100,000 × 50": strata_race,
+    "1000 sparse dummies": dummies_race,
+    **{
+        f"choosing the noise: {noise}": partial(automatic_noise_race, noise)
+        for noise in ("normal", "uneven", "skewed")
+    },
     "Parzen bandwidth": parzen_race,
 }
 

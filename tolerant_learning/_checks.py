@@ -129,14 +129,16 @@ def check_unmasked(values: Any, name: str) -> None:
         row = np.argwhere(np.atleast_1d(values.mask))[0, 0]
         raise ValueError(f"{name} has a missing (masked) entry in row {row}.")
 
-# %% ../nbs/numerics/01_checks.ipynb #20a75ebb
-def is_clean(values: Any, ensure_2d: bool = True, **_: Any) -> bool:
-    """Whether `values` is a plain, filled, finite array of doubles."""
-    if type(values) is not np.ndarray or values.dtype != np.float64:
+# %% ../nbs/numerics/01_checks.ipynb #7592f2ed
+def is_clean(
+    values: Any, ensure_2d: bool = True, ensure_all_finite: bool = True, **_: Any
+) -> bool:
+    """Whether `values` is a plain, filled array of doubles, finite if it must be."""
+    if type(values) is not np.ndarray or values.dtype != np.float64 or not values.size:
         return False
     shaped = values.ndim == 2 or (values.ndim == 1 and not ensure_2d)
     with np.errstate(over="ignore", invalid="ignore"):
-        return shaped and values.size > 0 and math.isfinite(values.sum())
+        return shaped and (not ensure_all_finite or math.isfinite(values.sum()))
 
 
 def check_numbers(values: Any, name: str, **options: Any) -> Any:

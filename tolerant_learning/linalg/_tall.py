@@ -309,7 +309,7 @@ def singular_solver(root: Floats, scale: Floats, noise_gain: float) -> Solve:
 
     return solve
 
-# %% ../../nbs/numerics/11_tall.ipynb #ba34335f
+# %% ../../nbs/numerics/11_tall.ipynb #3c32a0fc
 class TallDesign(Rows):
     """Direct solves for X with at least as many rows as columns.
 
@@ -393,9 +393,8 @@ class TallDesign(Rows):
         if np.count_nonzero(changed) < np.count_nonzero(curved):
             rows = np.flatnonzero(changed)
             change = curvature[rows] - self.curvature[rows]
-            for sign in (1, -1):
-                if (which := sign * change > 0).any():
-                    self.hessian += sign * self.gram(rows[which], abs(change[which]))
+            if len(rows):
+                self.hessian = self.hessian + self.gram(rows, change)
         else:
             rows = np.flatnonzero(curved)
             self.hessian = self.gram(rows, curvature[rows])

@@ -201,9 +201,10 @@ def test_one_tolerance_serves_every_row(entry, argument, short):
 def test_groups_may_be_a_column_but_not_missing(entry, argument):
     labels = np.array(list("abcdefghijklmno"), dtype=object)[GOOD["groups"]]
     by_name = call(entry, groups=pd.DataFrame({"site": labels}))
-    assert_allclose(
-        by_name.predict_interval(X, 0.5), call(entry).predict_interval(X, 0.5)
-    )
+    by_number = call(entry)
+    assert_allclose(by_name.summary().std_error, by_number.summary().std_error)
+    if hasattr(by_name, "predict_interval"):
+        assert_allclose(*(fit.predict_interval(X, 0.5) for fit in (by_name, by_number)))
     labels[3] = None
     with pytest.raises(ValueError, match="groups has a missing label.* row 3"):
         call(entry, groups=labels)

@@ -13,10 +13,10 @@ import numpy as np
 
 # %% auto #0
 __all__ = ['State', 'STEPS', 'with_time_types', 'parzen_with_weights', 'path_with_columns', 'curve_with_step',
-           'interval_with_noise_model', 'auto_with_summary', 'auto_with_bins', 'Migrated']
+           'curve_with_inference', 'interval_with_noise_model', 'auto_with_summary', 'auto_with_bins', 'Migrated']
 
-# %% ../nbs/numerics/06_migrations.ipynb #0b515d02
-for old_address in ["theory._path"]:
+# %% ../nbs/numerics/06_migrations.ipynb #22af86ec
+for old_address in ["theory._path", "interval._summary"]:
     sys.modules[f"tolerant_learning.{old_address}"] = sys.modules["tolerant_learning"]
 
 # %% ../nbs/numerics/06_migrations.ipynb #54316963
@@ -40,7 +40,38 @@ def path_with_columns(state: State) -> State:
 def curve_with_step(state: State) -> State:
     return {"_step": None} | state
 
-# %% ../nbs/numerics/06_migrations.ipynb #fc368477
+# %% ../nbs/numerics/06_migrations.ipynb #aa7f5b27
+def curve_with_inference(state: State) -> State:
+    if "_inference" in state:
+        return state
+    covariance, undecided = state["covariance"], state["_undecided"]
+    n, degrees = len(undecided), state["_degrees_of_freedom"]
+    # NaN beside numbers marks a parameter that is undecided, or taken as known.
+    known = covariance if np.isnan(covariance).all() else np.nan_to_num(covariance)
+    inference = {
+        "covariance": covariance,
+        "degrees": np.full(n, degrees),
+        "centre": np.zeros(n),
+        "candidates": known[None],
+        "noise_degrees": float(np.min(degrees)),
+        "undecided": undecided,
+        "ones": np.zeros(n, bool),
+        "null": np.eye(n)[:, undecided],
+        "null_error": 0.0,
+        "doubts": [],
+    }
+    is_logistic = any("(logistic noise)" in note for note in state["_notes"])
+    return state | {
+        "log_likelihood": np.nan,  # It needs the readings, which were not stored.
+        "aic": np.nan,
+        "_bounds": np.outer([-np.inf, np.inf], np.ones(n)),
+        "_size": np.ones(n),
+        "_inference": inference,
+        "_noise": ("logistic" if is_logistic else "normal", ()),
+        "_noise_table": np.ones((2, 1)),
+    }
+
+# %% ../nbs/numerics/06_migrations.ipynb #c6a0e66d
 def interval_with_noise_model(state: State) -> State:
     state = {"scale": None, "log": False, "weight_kind": "relative"} | state
     if "_ratio" not in state:
@@ -69,6 +100,8 @@ def interval_with_noise_model(state: State) -> State:
         "_reading_noise": (name, (), ratio),
         "_inference": inference,
         "_log": False,
+        "_binary": np.zeros(n, bool),
+        "_groups": None,
         "_spread": ([], np.zeros((n, 0)), *np.zeros((4, 0))),
         "_gamma": np.zeros(0),
     }
@@ -104,10 +137,10 @@ def auto_with_bins(state: State) -> State:
     state["_scaled_ranking"] = state.pop("_scaled_errors"), []
     return state | {"_soft_band": None}
 
-# %% ../nbs/numerics/06_migrations.ipynb #f96ed389
+# %% ../nbs/numerics/06_migrations.ipynb #09842d12
 STEPS: dict[str, list[Callable[[State], State]]] = {
     "AutoTolerantRegressor": [auto_with_summary, auto_with_bins],
-    "CurveFit": [curve_with_step],
+    "CurveFit": [curve_with_step, curve_with_inference],
     "IntervalRegressor": [interval_with_noise_model],
     "Migrated": [with_time_types],
     "ParzenClassifier": [parzen_with_weights],

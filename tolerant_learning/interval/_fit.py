@@ -135,7 +135,7 @@ def check_decidable(readings: Readings, residuals: Floats, target: Floats) -> No
             "scale of the coefficients. Use a classifier, such as LogisticRegression."
         )
 
-# %% ../../nbs/numerics/64_fit.ipynb #68e7a487
+# %% ../../nbs/numerics/64_fit.ipynb #5da0e5fb
 def fit_soft_band(
     objective: Objective, readings: Readings, target: Floats, noise: Noise
 ) -> Fitted:
@@ -152,7 +152,8 @@ def fit_soft_band(
         return Fitted(objective, start._replace(sigma=np.nan), unknown, True)
     misses = (target - fitted) / scale
     check_decidable(readings, target - fitted, target)
-    scatter = root_mean_square(misses, weight) / noise.deviation
+    spare = 1 - objective.adjustment.unknowns / weight.sum()
+    scatter = root_mean_square(misses, weight) / np.sqrt(spare) / noise.deviation
     # No row may start so far out that its cost swamps the digits of the others'.
     outlying = abs(misses).max() / 10 if noise.curvature_range[1] > 1 else 0.0
     half_width = objective.adjustment.half_width

@@ -120,7 +120,7 @@ def line_search(
             break
     return trial, terms
 
-# %% ../../nbs/numerics/63_maximising.ipynb #ffbfb829
+# %% ../../nbs/numerics/63_maximising.ipynb #b09697dd
 class Fitted(NamedTuple):
     objective: Objective
     point: Iterate
@@ -153,6 +153,9 @@ def minimise(
         adjustment = objective.adjustment_at(point, terms)
         value = objective.value(point, terms, adjustment)
         step = newton_step(objective, point, terms, adjustment)
+        if step.decrement <= accuracy * ACCURACY:  # It would change no digit.
+            objective.on_step()
+            return Fitted(objective, point, terms, True)
         del terms  # Six numbers a row, which the trial needs the room for.
         point, terms = line_search(objective, point, value, step, adjustment)
         objective.on_step()

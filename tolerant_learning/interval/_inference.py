@@ -1,3 +1,0 @@
-"""Until regression/ imports from inference/."""
-
-from ..inference._undecided import listed  # noqa: F401

@@ -1,10 +1,10 @@
 """Do the error bars cover? A grid of designs, through the three estimators.
 
-python -m benchmarks.coverage [ESTIMATOR] [--draws N] [--where QUERY]
+python -m benchmarks.coverage ESTIMATOR [--draws N] [--where QUERY]
 
 With --draws or --where it prints, and saves nothing. QUERY picks cells, as in
-"rows == 100 and settings == 'repeated'". --widths saves only the intervals' widths, by
-calls that release 0.2.0 has too: run on that release, it gives coverage_baseline.csv.
+"rows == 100 and settings == 'repeated'". --widths makes only the calls that release
+0.2.0 has too. Run on that release, it gives the baseline that widths are compared with.
 """
 
 import argparse
@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from scipy import stats
 from tqdm.auto import tqdm
 
@@ -33,7 +32,13 @@ class Cell(NamedTuple):
     extra: str = "none"
 
 
-SETTINGS = ["random", "even", "repeated", "rare category", "high leverage"]
+SETTINGS = {
+    10: ["random", "even", "repeated", "rare category", "high leverage"],
+    30: ["five columns"],
+    100: ["random", "repeated", "rare category", "high leverage"],
+    200: ["five columns"],
+    1000: ["even", "repeated"],
+}
 READINGS = [
     ("exact", 1.0),
     *(("rounded", noise) for noise in (0.0, 0.1, 1.0)),
@@ -42,9 +47,7 @@ READINGS = [
     ("80% censored", 1.0),
 ]
 SOME_READINGS = [READINGS[j] for j in (0, 1, 4, 5)]
-CELLS = [Cell(m, s, *r) for m, s, r in product([10, 100, 1000], SETTINGS, READINGS)]
-CELLS += [Cell(30, s, *r) for s, r in product(["repeated", "five columns"], READINGS)]
-CELLS += [Cell(200, "five columns", *r) for r in READINGS]
+CELLS = [Cell(m, s, *r) for m in SETTINGS for s, r in product(SETTINGS[m], READINGS)]
 CELLS += [
     Cell(m, s, *r, extra)
     for m, s in [(40, "random"), (200, "rare category")]
@@ -191,28 +194,18 @@ def measure(estimator, cell, draws=DRAWS, everything=True):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("estimator", nargs="?", choices=ESTIMATORS)
+    parser.add_argument("estimator", choices=ESTIMATORS)
     parser.add_argument("--draws", type=int, default=DRAWS)
     parser.add_argument("--where", default="rows > 0")
     parser.add_argument("--widths", action="store_true")
-    parser.add_argument("--jobs", type=int, default=1)
     given = parser.parse_args()
     cells = [CELLS[j] for j in pd.DataFrame(CELLS).query(given.where).index]
-    names = [given.estimator] if given.estimator else list(ESTIMATORS)
-    jobs = [
-        delayed(measure)(name, cell, given.draws, not given.widths)
-        for name, cell in product(names, cells)
-        if not (given.widths and name == "fit_curve" and cell.extra == "groups")
-    ]
-    rows = Parallel(given.jobs, return_as="generator")(jobs)
-    results = pd.DataFrame(tqdm(rows, total=len(jobs)))
+    results = pd.DataFrame(
+        measure(given.estimator, cell, given.draws, not given.widths)
+        for cell in tqdm(cells)
+    )
     if given.draws != DRAWS or len(cells) < len(CELLS):
         print(results.to_string(float_format="%.3g"))
     else:
-        file = RESULTS / f"coverage{'_baseline' * given.widths}.csv"
-        if given.widths:
-            results = results[["estimator", *Cell._fields, "width"]]
-        if file.exists():
-            saved = pd.read_csv(file)
-            results = pd.concat([saved[~saved.estimator.isin(names)], results])
-        results.to_csv(file, index=False, float_format="%.4g")
+        name = f"{'baseline' if given.widths else 'coverage'}_{given.estimator}.csv"
+        results.to_csv(RESULTS / name, index=False, float_format="%.4g")

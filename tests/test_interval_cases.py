@@ -184,7 +184,8 @@ def test_a_bounded_outcome_is_not_given_a_long_hidden_tail(monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["spread", "shape"])
-def test_the_sandwich_of_imputed_values_is_the_jackknife(kind):
+def test_the_sandwich_of_imputed_values_is_the_jackknife(kind, monkeypatch):
+    monkeypatch.setattr(_automatic, "rivals_of", lambda *_: [])  # They widen it.
     rng = np.random.default_rng(1)
     x, groups = rng.normal(size=1200), np.arange(1200) % 40
     noise = np.exp(x / 2) * rng.normal(size=len(x))

@@ -23,9 +23,9 @@ from ._scale import Spread
 from ..linalg._tall import least_squares
 
 # %% auto #0
-__all__ = ['CLIP', 'NOTHING_FOUND', 'UNTRUSTED', 'ENOUGH', 'OVERSHOOT', 'SETTLED_OVERSHOOT', 'SETTLED', 'overshoot', 'Departure',
-           'likeliest_column', 'departures', 'promised_gain', 'Candidate', 'candidate', 'profitable', 'Choice',
-           'choose_noise']
+__all__ = ['CLIP', 'NOTHING_FOUND', 'HINTED', 'UNTRUSTED', 'ENOUGH', 'OVERSHOOT', 'SETTLED_OVERSHOOT', 'SETTLED', 'overshoot',
+           'Departure', 'likeliest_column', 'departures', 'promised_gain', 'Candidate', 'candidate', 'supported',
+           'rivals_of', 'Choice', 'choose_noise']
 
 # %% ../../nbs/interval/04_noise.ipynb #f9d1114f
 def overshoot(fitted: Fitted, means: Floats) -> float:
@@ -105,23 +105,27 @@ def candidate(fitted: Fitted, profit: float, departure: Departure) -> Candidate:
     beyond = overshoot(fitted, means)
     return Candidate(fitted, theta, beyond, profit, departure.spread, departure.finding)
 
-# %% ../../nbs/interval/04_noise.ipynb #ff3fd917
+# %% ../../nbs/interval/04_noise.ipynb #25858166
 NOTHING_FOUND = "The data show no departure from normal noise with one σ."
 
 
+HINTED = (
+    "The data hint at a departure from normal noise with one σ, and the error bars "
+    "allow for it."
+)
 UNTRUSTED = (
     "No model of the noise can be trusted for what is hidden, so the error bars "
     "include their disagreement. To settle it, try log=True, scale or a named noise."
 )
 
-# %% ../../nbs/interval/04_noise.ipynb #0d4c5b3d
+# %% ../../nbs/interval/04_noise.ipynb #2cc9c8cd
 ENOUGH = 0.01  # A gain this small is a step of a tenth of a standard error.
 
 
-def profitable(
+def supported(
     normal: Fitted, sample: Sample, tried: Iterator[Departure]
 ) -> list[Candidate]:
-    """The departures that gain more than their price, with the best first."""
+    """The departures that gain half their price, with the most profitable first."""
     weight, found = sample.weight, []
     # Unequal relative weights inflate any gain, by their design effect.
     design_effect = weight @ (weight / sample.copies) / weight.sum()
@@ -131,15 +135,26 @@ def profitable(
             fitted = solve(
                 replace(departure.objective, accuracy=ENOUGH), departure.start
             )
-            if fitted.converged and (profit := normal.cost - fitted.cost - price) > 0:
-                found.append(candidate(fitted, profit, departure))
+            if fitted.converged and (gain := normal.cost - fitted.cost) > price / 2:
+                found.append(candidate(fitted, gain - price, departure))
     return sorted(found, key=lambda rival: -rival.profit)
 
-# %% ../../nbs/interval/04_noise.ipynb #fb5fd571
+# %% ../../nbs/interval/04_noise.ipynb #3533ae54
 OVERSHOOT, SETTLED_OVERSHOOT = 1.1, 3.0  # Times the normal model's.
 SETTLED = 15
 
 
+def rivals_of(normal: Fitted, found: list[Candidate], usual: float) -> list[Floats]:
+    """Every model's estimate. One that has run off counts only as far as any may go."""
+    theta, allowed = normal.point.theta, (SETTLED_OVERSHOOT - 1) * usual
+    rivals = [theta]
+    for rival in found:
+        further_out = rival.overshoot - usual
+        share = allowed / further_out if further_out > allowed else 1.0
+        rivals.append(theta + share * (rival.theta - theta))
+    return rivals
+
+# %% ../../nbs/interval/04_noise.ipynb #e02cd63c
 class Choice(NamedTuple):
     taken: Candidate | None  # None stands for the normal model.
     rivals: list[Floats]  # Their estimates, if no model is trusted.
@@ -149,23 +164,20 @@ class Choice(NamedTuple):
 def choose_noise(normal: Fitted, sample: Sample, names: Sequence[str]) -> Choice:
     X, n = sample.X, len(names)
     deviations = column_moments(X, sample.weight)[1] if n > 1 else np.ones(n)
-    found = profitable(normal, sample, departures(normal, X, names, deviations))
+    found = supported(normal, sample, departures(normal, X, names, deviations))
     if not found:
         return Choice(None, [], [NOTHING_FOUND])
     winner, best = found[0], found[0].fitted
+    usual = overshoot(normal, imputed(normal.objective, normal.point))
+    if winner.profit <= 0:
+        return Choice(None, rivals_of(normal, found, usual), [HINTED])
     if np.array_equal(*normal.point.residuals):  # Nothing is hidden, or in doubt.
         return Choice(winner, [], [winner.finding])
-    further = departures(best, X, names, deviations)
-    left = max((promised_gain(d, best) / d.price for d in further), default=0)
-    usual = overshoot(normal, imputed(normal.objective, normal.point))
-    limit = SETTLED_OVERSHOOT if winner.spread.names else OVERSHOOT
-    if SETTLED * left < normal.cost - best.cost and winner.overshoot <= limit * usual:
-        return Choice(winner, [], [winner.finding])
-    cautious = (rival for rival in found if rival.overshoot <= OVERSHOOT * usual)
-    taken, theta = next(cautious, None), normal.point.theta
-    rivals, allowed = [theta], (SETTLED_OVERSHOOT - 1) * usual
-    for rival in found:  # One that has run off counts only as far as any may go.
-        further_out = rival.overshoot - usual
-        share = allowed / further_out if further_out > allowed else 1.0
-        rivals.append(theta + share * (rival.theta - theta))
+    if winner.spread.names and winner.overshoot <= SETTLED_OVERSHOOT * usual:
+        further = departures(best, X, names, deviations)
+        left = max(promised_gain(d, best) / d.price for d in further)
+        if SETTLED * left < normal.cost - best.cost:
+            return Choice(winner, [], [winner.finding])
+    cautious = (c for c in found if c.profit > 0 and c.overshoot <= OVERSHOOT * usual)
+    taken, rivals = next(cautious, None), rivals_of(normal, found, usual)
     return Choice(taken, rivals, [(taken or winner).finding, UNTRUSTED])

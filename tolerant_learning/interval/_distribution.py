@@ -22,13 +22,14 @@ from ._scale import Spread
 __all__ = ['FURTHEST_SCORE', 'STEP', 'Distribution', 'clipped_mean', 'Model', 'mean_and_changes', 'mean_gradient',
            'average_derivatives', 'binary_columns', 'average_effects', 'prediction_ends', 'quantile_residuals']
 
-# %% ../../nbs/interval/05_distribution.ipynb #b1989cd7
+# %% ../../nbs/interval/05_distribution.ipynb #3bc6587a
 class Distribution:
     """The fitted distribution of the value behind each row's reading, in y's units.
 
     `IntervalRegressor.predict_distribution` returns it. Each argument of a method is a
-    number, or has one for each row, and each result has shape (n_samples,). The fit is
-    taken as known; `predict_interval` also allows for its error.
+    number, or has one for each row, and each result has shape (n_samples,). For one
+    row, `cdf`, `sf` and `ppf` take any number of values. The fit is taken as known;
+    `predict_interval` also allows for its error.
     """
 
     def __init__(
@@ -66,17 +67,26 @@ class Distribution:
 
         It is infinite where the noise's tail is too heavy to have one.
         """
-        limits = self._per_row(lower, "lower"), self._per_row(upper, "upper")
-        if np.any(limits[0] > limits[1]):
-            raise ValueError("lower must not be above upper.")
-        return np.asarray(clipped_mean(self, Readings(*limits))[0])
+        return np.asarray(clipped_mean(self, self._limits(lower, upper))[0])
 
-    def _per_row(self, values: ArrayLike, name: str) -> Floats:
+    def _limits(self, lower: ArrayLike | None, upper: ArrayLike | None) -> Readings:
+        limits = Readings(
+            self._per_row(-np.inf if lower is None else lower, "lower", False),
+            self._per_row(np.inf if upper is None else upper, "upper", False),
+        )
+        if np.any(limits.lower > limits.upper):
+            raise ValueError("lower must not be above upper.")
+        return limits
+
+    def _per_row(
+        self, values: ArrayLike, name: str, one_row_broadcasts: bool = True
+    ) -> Floats:
         options = {"ensure_2d": False, "ensure_all_finite": False}
         numbers, m = (
             check_numbers(np.atleast_1d(values), name, **options),
             len(self._location),
         )
+        m = len(numbers) if m == 1 and one_row_broadcasts else m
         if numbers.shape not in [(1,), (m,)] or np.isnan(numbers).any():
             raise ValueError(
                 f"{name} must be a number, or one for each of the {m} rows."

@@ -64,7 +64,7 @@ from ..linalg._tall import TallDesign
 # %% auto #0
 __all__ = ['MAX_COLUMNS', 'NOT_CONVERGED', 'IntervalRegressor', 'fit_quietly']
 
-# %% ../../nbs/interval/06_regressor.ipynb #a5649711
+# %% ../../nbs/interval/06_regressor.ipynb #16e9e6e1
 class IntervalRegressor(Migrated, RegressorMixin, BaseEstimator):
     """Linear regression on rounded, binned or censored readings, with error bars.
 
@@ -289,8 +289,8 @@ class IntervalRegressor(Migrated, RegressorMixin, BaseEstimator):
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_features)
-            The rows to average over. Each column moves alone, so a square or an
-            interaction does not follow the column that it was made from. For the
+            The rows to average over, equally. Each column moves alone, so a square or
+            an interaction does not follow the column that it was made from. For the
             effect of a factor's level, pass only the rows of its base level.
         lower, upper : float or array-like of shape (n_samples,), optional
             The limits to which a reading is clipped, such as `lower=0` for hours.
@@ -442,7 +442,7 @@ class IntervalRegressor(Migrated, RegressorMixin, BaseEstimator):
         tags.target_tags.positive_only = bool(self.log)
         return tags
 
-# %% ../../nbs/interval/06_regressor.ipynb #70d82f26
+# %% ../../nbs/interval/06_regressor.ipynb #c3584dfd
 def _read(y: Any, step: float | str | None, log: bool) -> Readings:
     """The readings, on the scale of the model."""
     lower, upper = readings = read_readings(y, step)
@@ -455,7 +455,7 @@ def _read(y: Any, step: float | str | None, log: bool) -> Readings:
         raise ValueError(
             f"log=True needs positive readings, but row {row} of y is from "
             f"{lower[row]:g} to {upper[row]:g}. If it is below a detection limit, pass "
-            "censor(y, lower=limit)."
+            "censor(y, lower=limit), with a limit above 0."
         )
     with np.errstate(divide="ignore"):
         return Readings(np.log(np.maximum(lower, 0)), np.log(upper))
@@ -540,7 +540,7 @@ def fit_quietly(
     model._notes = [*_describe(model, found, sample), *doubts]
     return doubts
 
-# %% ../../nbs/interval/06_regressor.ipynb #c01ea7fa
+# %% ../../nbs/interval/06_regressor.ipynb #e1c6cef3
 def _store(model: IntervalRegressor, found: Estimate, sample: Sample) -> None:
     """Later calls read only this, so `set_params` cannot change their answers."""
     objective, point, spread = found.fitted.objective, found.point, found.spread
@@ -594,7 +594,9 @@ def _describe(model: IntervalRegressor, found: Estimate, sample: Sample) -> list
         notes.append(
             f"Over the rows, σ runs from {each.min():.4g} to {each.max():.4g}."
         )
-    notes.append(f"Log-likelihood {model.log_likelihood_:,.2f}. AIC {model.aic_:,.2f}.")
+    notes.append(
+        f"Log-likelihood {model.log_likelihood_:z,.2f}. AIC {model.aic_:,.2f}."
+    )
     notes.append(f"Method: {model.method}. Standard errors: {kind}.")
     if isinstance(model.step, str):
         notes.append(f"The step is estimated at {model.step_:.4g}.")

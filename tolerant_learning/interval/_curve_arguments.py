@@ -25,7 +25,7 @@ from .._readings import as_numbers
 __all__ = ['MAX_PARAMETERS', 'ADVICE', 'as_table', 'in_doubles', 'read_inputs', 'take_rows', 'without_missing', 'parameter_names',
            'read_bounds', 'read_parameters', 'read_sigma', 'refuse_keywords', 'refuse_combinations']
 
-# %% ../../nbs/numerics/82_curve_arguments.ipynb #e1a65201
+# %% ../../nbs/numerics/82_curve_arguments.ipynb #e2f23c31
 def as_table(values: Any) -> Any:
     """A frame or a series in narwhals' wrapper, and None for anything else."""
     table = nw.from_native(values, pass_through=True, allow_series=True)
@@ -45,8 +45,11 @@ def in_doubles(x: Any) -> Any:
 
 
 def read_inputs(x: Any, f: Callable[..., Any], params: Floats) -> Any:
-    if isinstance(x, list | tuple | np.ndarray) and np.ndim(x):
-        return check_numbers(x, "x", ensure_2d=False, allow_nd=True)
+    if isinstance(x, list | tuple | np.ndarray) and (ndim := np.ndim(x)):
+        options = (
+            {"allow_nd": True} if ndim > 2 else {}
+        )  # It rules out the quick check.
+        return check_numbers(x, "x", ensure_2d=False, **options)
     doubles = in_doubles(x)
     try:
         with np.errstate(all="ignore"):
@@ -123,7 +126,7 @@ def parameter_names(f: Callable[..., Any], count: int | None) -> list[str]:
     rest = next((a.name for a in arguments if a.kind == a.VAR_POSITIONAL), "")
     return [*names, *(f"{rest}[{k}]" for k in range(count - len(names)))][:count]
 
-# %% ../../nbs/numerics/82_curve_arguments.ipynb #78cbeb69
+# %% ../../nbs/numerics/82_curve_arguments.ipynb #a8377a93
 def read_bounds(bounds: Any, names: list[str]) -> Floats:
     if bounds is None:
         bounds = -np.inf, np.inf
@@ -152,7 +155,9 @@ def read_parameters(
     f: Callable[..., Any], p0: Any, bounds: Any
 ) -> tuple[list[str], Floats, Floats]:
     """The parameters' names, their bounds, and where they start."""
-    given = p0 if p0 is None else check_numbers(np.ravel(p0), "p0", ensure_2d=False)
+    given = None
+    if p0 is not None:
+        given = check_numbers(in_doubles(np.ravel(p0)), "p0", ensure_2d=False)
     names = parameter_names(f, None if given is None else len(given))
     both, start = read_bounds(bounds, names), np.empty(len(names))
     for j, (name, low, high) in enumerate(zip(names, *both)):

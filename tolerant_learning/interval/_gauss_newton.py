@@ -29,7 +29,7 @@ from ._width import fit_width
 from ..linalg._tall import TallDesign
 
 # %% auto #0
-__all__ = ['PATIENCE', 'NEGLIGIBLE', 'SHARES', 'MAX_ROUNDS', 'BENT_ROUNDS', 'WIDTH_ROUNDS', 'LAST_DIGITS', 'CurveData',
+__all__ = ['PATIENCE', 'NEGLIGIBLE', 'SHARES', 'SETTLED', 'MAX_ROUNDS', 'BENT_ROUNDS', 'WIDTH_ROUNDS', 'LAST_DIGITS', 'CurveData',
            'least_squares_start', 'fit_tangent', 'Tangent', 'terms_at', 'linearise', 'nearest_curve', 'cost_of',
            'take_step', 'gauss_newton']
 
@@ -132,7 +132,7 @@ def terms_at(data: CurveData, fitted: Fitted, values: Floats) -> Terms:
     residuals = data.readings.minus(values)
     return fitted.objective.terms(fitted.point._replace(residuals=residuals))
 
-# %% ../../nbs/numerics/81_gauss_newton.ipynb #60786e66
+# %% ../../nbs/numerics/81_gauss_newton.ipynb #c545be6c
 def linearise(
     data: CurveData, params: Floats, values: Floats, last: Fitted | None
 ) -> Tangent:
@@ -148,6 +148,7 @@ def linearise(
     while True:
         columns = J * (~pinned / size)
         null, held = redundant(root * columns, errors)
+        columns = np.ascontiguousarray(columns)  # The design reads it by rows.
         columns[:, held] = 0
         fitted = fit_tangent(data, values, columns, last)
         coef = fitted.objective.design.decode(fitted.point.theta)[0] * ~held
@@ -213,7 +214,8 @@ def take_step(
             return trial, promise
     return None, promise
 
-# %% ../../nbs/numerics/81_gauss_newton.ipynb #e7a56f55
+# %% ../../nbs/numerics/81_gauss_newton.ipynb #8989eb3f
+SETTLED = 1e-10  # Times m². At 100 rows, a step of a 700th of a standard error.
 MAX_ROUNDS = 100
 BENT_ROUNDS = 10  # Bending is dear, and a valley that is still bending then has no end.
 WIDTH_ROUNDS = (
@@ -224,7 +226,7 @@ LAST_DIGITS = 1e-11  # Of the curve. A difference quotient cannot aim a smaller 
 
 def gauss_newton(data: CurveData, params: Floats) -> tuple[Floats, Tangent, bool]:
     """Return the parameters, the last tangent, and whether they are the optimum."""
-    last, enough = None, min(NEGLIGIBLE, 1e-12 * len(data.weight) ** 2)
+    last, enough = None, min(NEGLIGIBLE, SETTLED * len(data.weight) ** 2)
     params = least_squares_start(data, params)
     for count in range(MAX_ROUNDS):
         values = data.model(params)

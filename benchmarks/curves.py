@@ -10,6 +10,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -198,17 +199,18 @@ def plain_range(X: Any, y: Any) -> Any:
 
 def speed() -> Iterator[Row]:
     """`check` is σ for a curve, and for the ranges the first slope's width."""
-    for curve in CURVES:
-        for noise in 0.0, 1.0:
-            problem = simulate(curve, noise, 0, 100_000)[:4]
-            ours, fit = timed(partial(fit_curve, *problem, step=1), 3)
-            theirs = timed(partial(curve_fit, *problem), 5)[0]
-            times = {"ours": ours, "theirs": theirs}
-            yield {"case": curve, "noise": noise} | times | {"check": fit.sigma}
+    for (points, repeats), curve in product([(100, 50), (100_000, 3)], CURVES):
+        for step, noise in (0, 1.0), (1, 0.0), (1, 0.2), (1, 1.0):
+            problem = simulate(curve, noise, 0, points)[:4]
+            ours, fit = timed(partial(fit_curve, *problem, step=step or None), repeats)
+            theirs = timed(partial(curve_fit, *problem), 2 * repeats)[0]
+            row = {"case": curve, "points": points, "step": step, "noise": noise}
+            yield row | {"ours": ours, "theirs": theirs, "check": fit.sigma}
     X, y = rounded_plane()
     ours, found = timed(partial(feasible_range, X, y, step=1), 3)
     theirs, expected = timed(partial(plain_range, X, y), 1)
-    row = {"case": "ranges", "noise": 0.0, "ours": ours, "theirs": theirs}
+    row = {"case": "ranges", "points": len(y), "step": 1, "noise": 0.0}
+    row |= {"ours": ours, "theirs": theirs}
     gap = abs(found[1] - expected).max() / np.ptp(expected)
     yield row | {"check": np.ptp(expected), "gap": gap}
 

@@ -31,7 +31,10 @@ def test_starts():
 
 
 def test_the_timed_problems():
-    saved = pd.read_csv(RESULTS / "curves_speed.csv").set_index(["case", "noise"]).check
+    saved = pd.read_csv(RESULTS / "curves_speed.csv").query(
+        "points > 100 and step == 1"
+    )
+    saved = saved.set_index(["case", "noise"]).check
     fit = fit_curve(*curves.simulate("decay", 0, 0, 100_000)[:4], step=1)
     assert_allclose(fit.sigma, saved["decay", 0], rtol=1e-2)
     slope = feasible_range(*curves.rounded_plane(), step=1)[1]

@@ -253,7 +253,7 @@ def _inverse(fit: CurveFit, y: Any, bracket: Any, level: float, sigma: Any) -> S
     names, no_test = [f"x at y = {value:g}" for value in y], np.full(len(y), np.nan)
     return Summary(names, x, error, lower, upper, no_test, level, tuple(notes))
 
-# %% ../../nbs/interval/10_curves.ipynb #98128d6a
+# %% ../../nbs/interval/10_curves.ipynb #bdbbc4b9
 def _infer(
     data: CurveData, params: Floats, tangent: Tangent, sample: Sample, robust: bool
 ) -> tuple[Inference, float]:
@@ -266,7 +266,8 @@ def _infer(
         found = with_disagreement(found, design, move[:, None])
     null = np.hstack([found.null * ~tangent.held[:, None], tangent.null])
     undecided = (found.undecided | tangent.null.any(axis=1)) & ~tangent.pinned
-    return found._replace(undecided=undecided, null=null, null_error=USABLE), -best.cost
+    found = found._replace(undecided=undecided, null=null, null_error=USABLE)
+    return found, 0 - best.cost  # So that a cost of 0 does not print as -0.
 
 # %% ../../nbs/interval/10_curves.ipynb #ac500bed
 ON_BOUND = (
@@ -392,7 +393,7 @@ def _result(
     )
     return fit, doubts
 
-# %% ../../nbs/interval/10_curves.ipynb #357e0f79
+# %% ../../nbs/interval/10_curves.ipynb #6ed31104
 def fit_curve(
     f: Callable[..., Any],
     x: Any,
@@ -437,6 +438,8 @@ def fit_curve(
     absolute_sigma : bool, default=False
         Whether that factor is known to be 1. This implies `covariance="model"` and
         normal quantiles, and on exact readings gives the covariance of `curve_fit`.
+        With few readings and a `sigma` far below the step, the errors can then be far
+        wider than they need be.
     step : float or "auto", optional
         What the readings were rounded to. "auto" reads it from their spacing, or else
         estimates the width of a uniform error. It takes normal or logistic noise, and

@@ -214,8 +214,8 @@ def take_step(
             return trial, promise
     return None, promise
 
-# %% ../../nbs/numerics/81_gauss_newton.ipynb #8989eb3f
-SETTLED = 1e-10  # Times m². At 100 rows, a step of a 700th of a standard error.
+# %% ../../nbs/numerics/81_gauss_newton.ipynb #973b67f1
+SETTLED = 1e-12  # Times m². Real tables then match least squares to five digits.
 MAX_ROUNDS = 100
 BENT_ROUNDS = 10  # Bending is dear, and a valley that is still bending then has no end.
 WIDTH_ROUNDS = (

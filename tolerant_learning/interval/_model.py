@@ -173,12 +173,12 @@ def check_jacobian(model: Model, fit: Floats, start: Floats) -> None:
                 "Correct jac, or leave it out."
             )
 
-# %% ../../nbs/numerics/80_curve_model.ipynb #9195d650
+# %% ../../nbs/numerics/80_curve_model.ipynb #e442f042
 def redundant(columns: Floats, errors: Floats) -> tuple[Floats, Any]:
     """Of columns of length 1 or 0: the null directions, and a mask of those to hold."""
     errors, held = MARGIN * errors, np.ones(len(errors), bool)
     # Most models are far from redundant, which the Gram matrix shows more quickly.
-    if safe_cholesky(columns.T @ columns, max(SAFE, errors @ errors)) is not None:
+    if safe_cholesky(columns.T @ columns, max(SAFE, length(errors) ** 2)) is not None:
         return np.zeros((len(errors), 0)), ~held
     null, kept = null_directions(columns, errors)
     held[kept] = False

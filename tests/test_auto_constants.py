@@ -205,16 +205,6 @@ def test_a_short_table_is_binned_too():
     assert small < large / 2
 
 
-def test_a_soft_edges_errors_allow_for_the_selection():
-    scores = []
-    for seed in range(150):
-        rng = np.random.default_rng(seed)
-        X, y, truth = intervals.readings(rng.normal(size=(200, 2)), rng, 0.05)
-        summary = fit(X, y).summary()
-        scores.append((summary.estimate - truth) / summary.std_error)
-    assert np.std(scores) < 1.12  # Beyond that, a 95% interval covers under 92%.
-
-
 def test_exact_readings_at_a_few_settings_have_no_step():
     t = np.sqrt([[1.0], [2], [3], [5], [7], [11]])
     assert "rounding" not in str(fit(t, 2 * t[:, 0]).summary())
@@ -241,7 +231,6 @@ NEEDS = {
             0,
             partial(intervals.test_a_rare_category_inside_the_band_is_covered, 10),
         ),
-        "SELECTION_ERRORS": (0, test_a_soft_edges_errors_allow_for_the_selection),
         "DIVISORS": (
             np.ones(1),
             partial(intervals.test_the_step_is_found_from_gaps_of_many_steps, 1, float),

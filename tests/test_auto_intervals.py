@@ -153,6 +153,13 @@ def test_uniform_noise_is_covered():
     assert coverage(draw, 100).min() >= 0.92
 
 
+def test_a_band_that_won_by_luck_is_covered():
+    def draw(rng):
+        return readings(rng.normal(size=(100, 1)), rng, 0.1)
+
+    assert coverage(draw, 200).min() >= 0.92
+
+
 @pytest.mark.parametrize("rows", [2, 10])
 def test_a_rare_category_inside_the_band_is_covered(rows):
     def draw(rng):

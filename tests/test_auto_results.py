@@ -46,3 +46,8 @@ def test_the_worst_saved_table(file, draw):
     name = saved["ratio"].idxmax()
     found = tables.score(*tables.load(name, draw))
     assert_allclose(found["ratio"], saved.loc[name, "ratio"], rtol=1e-3)
+
+
+def test_rows_of_leverage_one_still_restrain_the_fit():
+    # If none of them had a vote on the penalty, the error would be ten times ridge's.
+    assert tables.score(*tables.load("Ecdat::bankingCrises", 2026))["ratio"] < 1.1

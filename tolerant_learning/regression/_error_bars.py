@@ -21,10 +21,10 @@ from ._sample import Sample
 from ._search import Search, Selection
 
 # %% auto #0
-__all__ = ['MIDPOINT_VARIANCE', 'SELECTION_ERRORS', 'MAX_FEATURES', 'DIVISORS', 'GRID_ERROR', 'Table', 'ErrorBars',
-           'of_least_squares', 'error_bars', 'shared_rounding']
+__all__ = ['MIDPOINT_VARIANCE', 'MAX_FEATURES', 'DIVISORS', 'GRID_ERROR', 'Table', 'ErrorBars', 'Known', 'of_least_squares',
+           'error_bars', 'shared_rounding']
 
-# %% ../../nbs/numerics/44_error_bars.ipynb #69f03fbc
+# %% ../../nbs/numerics/44_error_bars.ipynb #72c0b278
 class Table(NamedTuple):
     """The rows that were fitted, with the features as the user gave them."""
 
@@ -42,34 +42,42 @@ class ErrorBars(NamedTuple):
     degrees_of_freedom: Floats
 
 
-def of_least_squares(
-    given: Table, z: Floats, band: tuple[Start, Floats, Floats] | None = None
-) -> tuple[ErrorBars, list[str]]:
-    """The error bars for the readings `z`, and any doubts.
+class Known(NamedTuple):
+    """What a band knows of its pseudo-readings."""
 
-    A `band` already knows the fit, the residuals, and each row's variance per leverage.
-    """
+    fit: Start
+    residuals: Floats
+    slide: Floats | float = 0.0  # Each row's extra variance, for a unit of leverage.
+    margin: float = 1.0  # The bound on V, over V.
+
+
+def of_least_squares(
+    given: Table, z: Floats, known: Known | None = None
+) -> tuple[ErrorBars, list[str]]:
+    """The error bars for the readings `z`, and any doubts."""
     sample, median, names, precision = given
     X, weight = sample.X, sample.weight
     design = TallDesign(X, weight, 0.0, sample.fit_intercept, precision=precision)
-    if band is None:
+    if known is None:
         theta = least_squares(design, weight, z)
-        band = design.decode(theta), z - design.predict(theta), np.zeros(1)
-    (coef, intercept), residuals, slide = band
+        known = Known(design.decode(theta), z - design.predict(theta))
+    (coef, intercept), residuals, slide, margin = known
     z = z + median  # A perfect fit is judged against the rounding of y itself.
     copies, exact = weight / sample.reading_weight, _data.Readings(z, z)
     rows = _data.Sample(X, exact, weight, copies, 1.0, sample.groups, sample.kept, [])
     with np.errstate(over="ignore", invalid="ignore"):
         found = least_squares_errors(design, rows, z, residuals, names, slide)
+        terms = np.eye(len(names))
+        terms[0] -= found.centre  # The intercept is the level at 0.
+        textbook = found._replace(candidates=found.candidates[-1:]).variance(terms)[0]
     estimate = np.append(intercept + median, coef)[-len(names) :]
     estimate[found.undecided] = np.nan
-    errors = np.sqrt(np.diag(found.covariance))
+    errors = np.sqrt(np.maximum(np.diag(found.covariance), margin * textbook))
     errors[(errors == 0) | np.isinf(errors)] = np.nan  # Its square is out of range.
     return ErrorBars(estimate, errors, found.degrees), found.doubts
 
-# %% ../../nbs/numerics/44_error_bars.ipynb #9da74171
+# %% ../../nbs/numerics/44_error_bars.ipynb #cec3fcef
 MIDPOINT_VARIANCE = 2.0
-SELECTION_ERRORS = 1.0
 MAX_FEATURES = 1000
 
 
@@ -88,19 +96,18 @@ def error_bars(
         bars, doubts = of_least_squares(given, sample.y)
         return bars, notes + doubts
     bare = bare or search.assess(choice._replace(alpha=0.0), final.fit)
-    if not bare.variance.spare:
+    noise, _, variance = bare.noise
+    if not variance.spare:
         bars, doubts = of_least_squares(given, sample.y)
-        return bars, [
-            "Few rows hold the band, so the table is least squares'.",
-            *doubts,
-        ]
-    noise = bare.noise.values * np.exp(SELECTION_ERRORS * bare.variance.log_error / 2)
+        note = "Few rows hold the band, so the table is that of least squares."
+        return bars, [note, *doubts]
     slide = np.where(sample.closed, sample.half_width, 0) ** 2
     slide *= MIDPOINT_VARIANCE * choice.tau**2
     fit = search.in_given_units(bare._replace(choice=choice))
-    bars, doubts = of_least_squares(given, bare.fitted + noise, (fit, noise, slide))
+    known = Known(fit, noise, slide, variance.bound / variance.value)
+    bars, doubts = of_least_squares(given, bare.fitted + noise, known)
     mean_slide = sample.mean(slide) * search.unknowns / sample.size
-    degrees = bare.variance.spare * (1 + mean_slide / sample.mean(noise**2)) ** 2
+    degrees = variance.spare * (1 + mean_slide / variance.value) ** 2
     bars = bars._replace(degrees_of_freedom=bars.degrees_of_freedom.clip(max=degrees))
     if choice.recentre:
         bars.std_error[0] = of_least_squares(given, sample.y)[0].std_error[0]

@@ -157,19 +157,23 @@ def generalised_errors(spectrum: Spectrum, target: Floats, alphas: Floats) -> Fl
     leverage = (spectrum.unknowns - lost.sum(axis=0)) / sample.size
     return np.asarray(squares / (1 - leverage) ** 2)
 
-# %% ../../nbs/numerics/41_ridge.ipynb #7a965988
+# %% ../../nbs/numerics/41_ridge.ipynb #baa6804e
 PENALTIES = np.logspace(-10, 2, 49)
 TIED_READINGS = 0.01
 
 
 def left_out_squares(spectrum: Spectrum, target: Floats, alphas: Floats) -> Floats:
-    """The summed error at each alpha, without a minority of rows of leverage 1."""
+    """The summed error at each alpha, without rows that no penalty can reach."""
     sample = spectrum.sample
-    errors, weight_alone = np.zeros((2, len(alphas))), 0.0
-    for part, residuals, alone in left_out(spectrum, target, alphas):
-        errors += sample.weight[part] * [~alone, alone] @ residuals**2
-        weight_alone += sample.weight[part] @ alone
-    return np.asarray(errors[0] + errors[1] * (weight_alone > sample.total / 2))
+    errors, alone, misses = np.zeros(len(alphas)), np.zeros(len(target), bool), []
+    for part, residuals, exact in left_out(spectrum, target, alphas):
+        errors += (sample.weight[part] * ~exact) @ residuals**2
+        alone[part] = exact
+        misses.append(residuals[exact])
+    reach = np.ptp(target[~alone]) if sample.mean(alone) < 0.5 else np.inf
+    lone = np.vstack(misses)
+    votes = sample.weight[alone] * (abs(lone).min(axis=1) <= reach)
+    return np.asarray(errors + votes @ lone**2)
 
 
 def best_alpha(spectrum: Spectrum, target: Floats) -> float:

@@ -29,6 +29,7 @@ MAIN_CALLS := tests/test_package.py tests/test_shared_inputs.py tests/test_noteb
 .PHONY: lab notebooks export readme exported in-step docs lint bench
 
 demo: $(VENV)/.package
+	$(BIN)/python -m pip install -q pandas
 	$(BIN)/python tools/demo.py build/demo.png
 
 test: $(VENV)/.dev

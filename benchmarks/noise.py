@@ -76,7 +76,7 @@ def table_rows(name, X, value, target):
 
 def real_tables():
     """The rule's limits were set on the tables whose checksums leave 1."""
-    names = [name for name in tables.names() if tables.checksum(name) % 3 == 2]
+    names = [name for name in tables.names() if tables.checksum(name) % 3 != 1]
     found = ((name, outcome_of(name, draw=1)) for name in tqdm(names, "tables"))
     return [row for name, table in found if table for row in table_rows(name, *table)]
 

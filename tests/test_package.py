@@ -39,4 +39,6 @@ def test_every_fitted_class_has_a_stored_example():
 def test_stored_objects_answer_as_they_did(path):
     """Each record is an object, a method's name, its argument and what it returned."""
     for stored, method, argument, answer in pickle.loads(path.read_bytes()):
-        assert_allclose(getattr(stored, method)(argument)[0], answer, atol=1e-9)
+        found = getattr(stored, method)(argument)
+        found = found.to_frame() if method == "summary" else found[0]
+        assert_allclose(found, answer, atol=1e-9)

@@ -98,25 +98,23 @@ assert (files("tolerant_learning") / "py.typed").is_file()
 
 
 def test_the_readmes_example_runs(python, tmp_path):
-    assert run(tmp_path, python, ROOT / "tools" / "demo.py", "plot.png").stderr == ""
+    extras = install_beside(["pandas"], python, tmp_path)
+    demo = ROOT / "tools" / "demo.py"
+    assert run(tmp_path, python, demo, "plot.png", PYTHONPATH=extras).stderr == ""
     assert (tmp_path / "plot.png").exists()
 
 
-def install_what_the_page_asks_for(path, python, folder):
-    """Follow a `pip install` in its opening, but leave the plain install plain."""
-    opening = cells(path, "markdown")[1].source
-    if names := re.search(r"`pip install ([\w ]+)`", opening):
-        run(
-            folder,
-            python,
-            "-m",
-            "pip",
-            "install",
-            "--prefix",
-            folder,
-            *names[1].split(),
-        )
+def install_beside(names, python, folder):
+    """Return a path to these packages, and leave the plain install plain."""
+    if names:
+        run(folder, python, "-m", "pip", "install", "--prefix", folder, *names)
     return os.pathsep.join(map(str, folder.glob("lib/*/site-packages")))
+
+
+def install_what_the_page_asks_for(path, python, folder):
+    """Follow a `pip install` in its opening."""
+    names = re.search(r"`pip install ([\w ]+)`", cells(path, "markdown")[1].source)
+    return install_beside(names[1].split() if names else [], python, folder)
 
 
 @pytest.mark.parametrize("path", TUTORIALS, ids=lambda path: path.stem)

@@ -64,7 +64,7 @@ from ..linalg._tall import TallDesign
 # %% auto #0
 __all__ = ['MAX_COLUMNS', 'NOT_CONVERGED', 'IntervalRegressor', 'fit_quietly']
 
-# %% ../../nbs/interval/06_regressor.ipynb #16e9e6e1
+# %% ../../nbs/interval/06_regressor.ipynb #017b5cd1
 class IntervalRegressor(Migrated, RegressorMixin, BaseEstimator):
     """Linear regression on rounded, binned or censored readings, with error bars.
 
@@ -314,9 +314,7 @@ class IntervalRegressor(Migrated, RegressorMixin, BaseEstimator):
             raise ValueError(
                 "Under this noise the mean is infinite. Give lower and upper limits."
             )
-        limits = Readings(
-            *(distribution._per_row(v, "A limit") for v in (lower, upper))
-        )
+        limits = distribution._limits(lower, upper)
         effects, gradients = average_effects(
             model, features, limits, self._binary & ~inference.ones[-n:]
         )

@@ -2,9 +2,9 @@
 
 python -m benchmarks.coverage ESTIMATOR [--draws N] [--where QUERY]
 
-With --draws or --where it prints, and saves nothing. QUERY picks cells, as in
+A run with fewer draws or cells prints, and saves nothing. QUERY picks cells, as in
 "rows == 100 and settings == 'repeated'". --widths makes only the calls that release
-0.2.0 has too. Run on that release, it gives the baseline that widths are compared with.
+0.2.0 has too. Run on that release, it saves the baseline for the widths.
 """
 
 import argparse
@@ -204,8 +204,10 @@ if __name__ == "__main__":
         measure(given.estimator, cell, given.draws, not given.widths)
         for cell in tqdm(cells)
     )
-    if given.draws != DRAWS or len(cells) < len(CELLS):
+    if len(cells) < len(CELLS) or (given.draws != DRAWS and not given.widths):
         print(results.to_string(float_format="%.3g"))
     else:
         name = f"{'baseline' if given.widths else 'coverage'}_{given.estimator}.csv"
+        if given.widths:
+            results = results[["estimator", *Cell._fields, "width"]]
         results.to_csv(RESULTS / name, index=False, float_format="%.4g")

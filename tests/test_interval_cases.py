@@ -1,5 +1,7 @@
 """Error bars and fits on inputs that are easy to get silently wrong."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -209,3 +211,13 @@ def test_fitting_on_the_rows_near_edges_changes_nothing(noise, monkeypatch):
     plain = IntervalRegressor(1).fit(X, y)
     assert_allclose(quick.summary().to_frame(), plain.summary().to_frame(), 1e-4, 1e-7)
     assert_allclose(quick.log_likelihood_, plain.log_likelihood_, atol=1e-3)
+
+
+def test_fewer_closed_rows_than_unknowns_leave_sigma_finite():
+    for rng in generators(10):
+        X = rng.normal(size=(10, 2))
+        value = X.sum(axis=1) + rng.normal(size=10)
+        y = censor(value, lower=np.quantile(value, 0.8))
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            assert IntervalRegressor().fit(X, y).sigma_ < 100
+        assert all(warning.category is UserWarning for warning in caught)

@@ -127,7 +127,7 @@ def furthest(planes: Planes, gains: Floats, region: Region) -> tuple[Floats, Flo
     gain = (gains * point).sum(axis=1) - origin
     return np.asarray(gain * (1 + 1 / EMPHASIS) + origin - gains[:, 1]), point[:, 1]
 
-# %% ../../nbs/numerics/71_profile.ipynb #df173e84
+# %% ../../nbs/numerics/71_profile.ipynb #b6291393
 NEAR_ZERO = 1 / 3  # The barrier itself holds s at about 1/K of its start.
 
 
@@ -144,4 +144,5 @@ def profile_margins(
         sides[:, part] = np.maximum(reach, 0).reshape(2, -1)
         s[:, part] = s_there.reshape(2, -1)
     balanced = np.mean(sides**4, axis=0) ** 0.25
-    return np.where(s.min(axis=0) < NEAR_ZERO, sides.max(axis=0), balanced)
+    is_hard = s.min(axis=0) < NEAR_ZERO
+    return np.asarray(np.where(is_hard, sides.max(axis=0), balanced))

@@ -214,7 +214,7 @@ def take_step(
             return trial, promise
     return None, promise
 
-# %% ../../nbs/numerics/81_gauss_newton.ipynb #973b67f1
+# %% ../../nbs/numerics/81_gauss_newton.ipynb #c8f0fce4
 SETTLED = 1e-12  # Times m². Real tables then match least squares to five digits.
 MAX_ROUNDS = 100
 BENT_ROUNDS = 10  # Bending is dear, and a valley that is still bending then has no end.
@@ -236,7 +236,7 @@ def gauss_newton(data: CurveData, params: Floats) -> tuple[Floats, Tangent, bool
             return params, tangent, True
         better, promise = take_step(data, params, values, tangent, count < BENT_ROUNDS)
         params = params if better is None else better
-        if better is None or promise <= enough:
+        if better is None or promise <= enough or not fitted.converged:
             break
         last = None if data.find_width and count < WIDTH_ROUNDS else fitted
     last_digits = abs(tangent.move).max() <= LAST_DIGITS * abs(values).max()

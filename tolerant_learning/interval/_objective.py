@@ -29,7 +29,7 @@ class Iterate(NamedTuple):
     noise: Noise
     gamma: Floats = np.zeros(0)  # The slopes of log σ.
 
-# %% ../../nbs/numerics/62_objective.ipynb #ac1d1c00
+# %% ../../nbs/numerics/62_objective.ipynb #eace4df3
 @dataclass(frozen=True)
 class Objective:
     """Minus the log-likelihood, with the adjustment and the ridge."""
@@ -75,7 +75,10 @@ class Objective:
             return self.adjustment
         worth = self.weight * self.worth(point, terms)
         closed = worth @ ~self.is_open
-        share = 1 - closed / worth.sum() if closed else 1.0
+        # With less evidence than unknowns, the closed rows' part of the adjustment
+        # would outweigh their cost, and send σ to infinity.
+        evidence = max(worth.sum(), self.adjustment.unknowns + 1)
+        share = 1 - closed / evidence
         return self.adjustment._replace(open_share=float(share))
 
     def rows(self, which: Indices) -> Self:

@@ -20,7 +20,7 @@ from ._newton import MAX_GAMMA, Fitted
 # %% auto #0
 __all__ = ['MAX_SCALE_COLUMNS', 'Spread', 'find_columns', 'fit_scale']
 
-# %% ../../nbs/numerics/66_scale.ipynb #4b96933a
+# %% ../../nbs/numerics/66_scale.ipynb #adb5b53b
 class Spread(NamedTuple):
     """How the columns Z, in which log σ is linear, are made from X."""
 
@@ -60,7 +60,8 @@ class Spread(NamedTuple):
 def find_columns(wanted: Any, names: Sequence[str], argument: str) -> list[int]:
     """The positions of the columns that are `wanted`, by name or by position."""
     places = []
-    for column in [wanted] if np.isscalar(wanted) else wanted:
+    columns: Any = [wanted] if np.isscalar(wanted) else wanted
+    for column in columns:
         is_position = isinstance(column, Integral) and not isinstance(column, bool)
         if is_position and -len(names) <= int(column) < len(names):
             places.append(int(column) % len(names))

@@ -26,6 +26,7 @@ def test_the_objective_and_its_gradient(hidden, n_classes):
 
     model = TolerantMLPClassifier()
     model.classes_, model.n_features_in_ = np.arange(n_classes), 2
+    model._time_types = {}
     model.coefs_, model.intercepts_ = [W[:-1] for W in layers], [W[-1] for W in layers]
     loss = np.sum((model.predict_proba(X) - np.eye(n_classes)[y]) ** 2) / 4
     decay = 0.15 * sum(np.sum(W**2) for W in model.coefs_)

@@ -18,7 +18,8 @@ API = "reference/api.html"
 # Indexes, and pages that hold only plumbing.
 WITHOUT_FIGURES = (
     "reference/|overview|claims"
-    "|numerics/(checks|jobs|design|losses|problem|cvxpy|solve).html"
+    "|numerics/(checks|jobs|data|migrations|problem|curve_arguments|summary).html"
+    "|numerics/(objective|fit|scale|estimates?|soft_errors).html"
 )
 FAULTS = Path(__file__).with_name("faults.js").read_text()
 PROSE = """() => {

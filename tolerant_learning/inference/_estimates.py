@@ -25,9 +25,9 @@ from tolerant_learning.inference._undecided import (
 from ..linalg._tall import TallDesign
 
 # %% auto #0
-__all__ = ['FLAT', 'FEWEST_GROUPS', 'FEW_GROUPS', 'TOO_FEW', 'gram_of', 'Axes', 'principal_axes', 'in_terms', 'raised',
-           'Inference', 'without_errors', 'with_disagreement', 'satterthwaite', 'with_lone_rows', 'assemble',
-           'root_mean_square', 'rounding_error', 'least_squares_errors']
+__all__ = ['FLAT', 'FEWEST_GROUPS', 'FEW_GROUPS', 'TOO_FEW', 'SMALL_EXCESS', 'MANY_ROWS', 'gram_of', 'Axes', 'principal_axes',
+           'in_terms', 'raised', 'Inference', 'without_errors', 'with_disagreement', 'has_leverage', 'satterthwaite',
+           'with_lone_rows', 'assemble', 'root_mean_square', 'rounding_error', 'least_squares_errors']
 
 # %% ../../nbs/numerics/73_estimates.ipynb #b2b8e429
 def gram_of(design: TallDesign, weight: Floats) -> Floats:
@@ -145,7 +145,17 @@ TOO_FEW = (
     "error. Use fewer features."
 )
 
-# %% ../../nbs/numerics/73_estimates.ipynb #793f8700
+# %% ../../nbs/numerics/73_estimates.ipynb #85689a9c
+SMALL_EXCESS = 1 / 3
+MANY_ROWS = 1000  # Student's t is then the normal, to a thousandth.
+
+
+def has_leverage(design: TallDesign, sample: Sample, axes: Axes) -> bool:
+    """Whether any term can rest on few rows. No row's share exceeds its leverage."""
+    variance = design.quadratic_forms(axes.unit_gram @ axes.unit_gram.T)
+    return bool(np.max(variance * sample.weight / sample.copies) > 1 / MANY_ROWS)
+
+
 def satterthwaite(
     design: TallDesign,
     sample: Sample,
@@ -155,7 +165,7 @@ def satterthwaite(
 ) -> Floats:
     """Each term's degrees of freedom, if this share of its variance is `excess`."""
     each = np.full(len(excess), degrees)
-    for j in np.flatnonzero(excess > 1 / 3):
+    for j in np.flatnonzero(excess > SMALL_EXCESS):
         moves = design.predict(influence[:, j])
         shares = sample.weight * (moves / abs(moves).max()) ** 2
         rows = shares.sum() ** 2 / (shares @ (shares / sample.copies))
@@ -178,7 +188,7 @@ def with_lone_rows(
     stretch[:k, :k] += directions.T * (np.sqrt(share[lone]) - 1) @ directions
     return np.asarray(stretch @ covariance @ stretch)
 
-# %% ../../nbs/numerics/73_estimates.ipynb #90e3514b
+# %% ../../nbs/numerics/73_estimates.ipynb #a4962899
 def assemble(
     design: TallDesign,
     sample: Sample,
@@ -209,7 +219,8 @@ def assemble(
     influence = axes.unit_gram @ in_terms(design, axes.unit_gram)[1].T
     if sample.groups is None and len(candidates) > 1 and np.isfinite(degrees[0]):
         excess[undecided.terms | ~influence.any(axis=0)] = 0
-        each = satterthwaite(design, sample, influence, excess, degrees[0])
+        if np.any(excess > SMALL_EXCESS) and has_leverage(design, sample, axes):
+            each = satterthwaite(design, sample, influence, excess, degrees[0])
     elif sample.groups is not None:
         count = effective_groups(design, sample, influence)
         if np.isfinite(degrees[0]):

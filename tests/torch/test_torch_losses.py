@@ -179,7 +179,10 @@ def test_double_precision_targets_are_not_rounded():
 def test_a_nan_prediction_is_not_hidden():
     f = torch.tensor([nan])
     assert band_loss(f, torch.zeros(1), 1.0).isnan()
-    assert all(interval_loss(f, 0, 1, 1, noise=noise).isnan() for noise in NOISES)
+    assert all(
+        interval_loss(f, 0, 1, 1, noise=noise).isnan()
+        for noise in ("normal", "logistic")
+    )
 
 
 @pytest.mark.parametrize(

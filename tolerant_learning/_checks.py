@@ -168,14 +168,14 @@ QUICK_OPTIONS = {
     "estimator",
 }
 
-# %% ../nbs/numerics/01_checks.ipynb #eff8a2b3
+# %% ../nbs/numerics/01_checks.ipynb #877abd1e
 def float_types(values: Any) -> list[type[np.floating[Any]]]:
     """Return the floating type whose digits each of `column_types` has."""
     return [
         np.float16
         if re.search("float16|halffloat", name)
         else np.float32
-        if re.search(r"float32|^float\[", name)  # Arrow's is "float".
+        if re.search(r"float32|^float\W", name)  # Arrow's is "float".
         else np.float64
         for name in map(str.lower, column_types(values))
     ]

@@ -21,11 +21,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 # %% auto #0
-__all__ = ['Floats', 'Indices', 'QUICK_OPTIONS', 'all_or_nothing', 'check_number', 'check_choice', 'check_flag', 'as_frame',
-           'type_name', 'column_types', 'time_types', 'check_time_types', 'check_not_times', 'check_unmasked',
-           'is_clean', 'check_numbers', 'float_types', 'precision_of', 'storage_error', 'check_features',
-           'column_names', 'check_new_rows', 'check_length', 'holds_intervals', 'check_target', 'check_labels',
-           'check_present', 'check_groups', 'check_amounts', 'check_weights', 'check_tolerance', 'check_squarable']
+__all__ = ['Floats', 'Indices', 'all_or_nothing', 'check_number', 'check_choice', 'check_flag', 'as_frame', 'type_name',
+           'column_types', 'time_types', 'check_time_types', 'check_not_times', 'check_unmasked', 'check_numbers',
+           'float_type', 'float_types', 'precision_of', 'storage_error', 'check_features', 'column_names',
+           'check_new_rows', 'check_length', 'holds_intervals', 'check_target', 'check_labels', 'check_present',
+           'check_groups', 'per_row', 'check_amounts', 'check_weights', 'check_tolerance', 'check_squarable']
 
 # %% ../nbs/numerics/01_checks.ipynb #14ed186b
 Floats = NDArray[np.float64]
@@ -129,22 +129,17 @@ def check_unmasked(values: Any, name: str) -> None:
         row = np.argwhere(np.atleast_1d(values.mask))[0, 0]
         raise ValueError(f"{name} has a missing (masked) entry in row {row}.")
 
-# %% ../nbs/numerics/01_checks.ipynb #7592f2ed
-def is_clean(
-    values: Any, ensure_2d: bool = True, ensure_all_finite: bool = True, **_: Any
-) -> bool:
-    """Whether `values` is a plain, filled array of doubles, finite if it must be."""
-    if type(values) is not np.ndarray or values.dtype != np.float64 or not values.size:
-        return False
-    shaped = values.ndim == 2 or (values.ndim == 1 and not ensure_2d)
-    with np.errstate(over="ignore", invalid="ignore"):
-        return shaped and (not ensure_all_finite or math.isfinite(values.sum()))
-
-
+# %% ../nbs/numerics/01_checks.ipynb #c7720bfc
 def check_numbers(values: Any, name: str, **options: Any) -> Any:
-    """Return `values` as floats. The `options` are those of `check_array`."""
-    if options.keys() <= QUICK_OPTIONS and is_clean(values, **options):
-        return values
+    """Return `values` as floats. The `options` of `check_array` may admit more."""
+    plain = type(values) is np.ndarray and values.dtype == np.float64 and values.size
+    least_ndim = 2 if options.get("ensure_2d", True) else 1
+    if plain and least_ndim <= values.ndim <= 2:
+        if not options.get("ensure_all_finite", True):
+            return values
+        with np.errstate(over="ignore", invalid="ignore"):
+            if math.isfinite(values.sum()):
+                return values
     check_unmasked(values, name)
     try:
         numbers = check_array(values, input_name=name, **{"dtype": float} | options)
@@ -158,33 +153,23 @@ def check_numbers(values: Any, name: str, **options: Any) -> Any:
         raise ValueError(f"{name} has a missing date or duration (NaT) in row {row}.")
     return numbers
 
+# %% ../nbs/numerics/01_checks.ipynb #7980d395
+def float_type(name: str) -> type[np.floating[Any]]:
+    if re.search("float16|halffloat", name):
+        return np.float16
+    # Arrow calls single precision "float".
+    return np.float32 if re.search(r"float32|^float\W", name) else np.float64
 
-# These options ask nothing more of a clean array.
-QUICK_OPTIONS = {
-    "accept_sparse",
-    "dtype",
-    "ensure_2d",
-    "ensure_all_finite",
-    "estimator",
-}
 
-# %% ../nbs/numerics/01_checks.ipynb #877abd1e
 def float_types(values: Any) -> list[type[np.floating[Any]]]:
     """Return the floating type whose digits each of `column_types` has."""
-    return [
-        np.float16
-        if re.search("float16|halffloat", name)
-        else np.float32
-        if re.search(r"float32|^float\W", name)  # Arrow's is "float".
-        else np.float64
-        for name in map(str.lower, column_types(values))
-    ]
+    return [float_type(name.lower()) for name in column_types(values)]
 
 
 def precision_of(X: Any) -> Floats:
     """Return each column's machine epsilon, as it was held before conversion."""
-    epsilons = np.array([np.finfo(held).eps for held in float_types(X)], dtype=float)
-    return np.broadcast_to(epsilons, np.shape(X)[1:] or 1)
+    epsilons = [np.finfo(held).eps for held in float_types(X)]
+    return np.full(np.shape(X)[1:] or 1, epsilons, dtype=float)
 
 # %% ../nbs/numerics/01_checks.ipynb #1a94bde5
 def storage_error(values: Any, numbers: Floats) -> Floats:
@@ -195,7 +180,7 @@ def storage_error(values: Any, numbers: Floats) -> Floats:
     sizes = np.where(np.isfinite(numbers), np.abs(numbers), 0)
     return np.asarray(relative * np.maximum(sizes, least))
 
-# %% ../nbs/numerics/01_checks.ipynb #5d05d5dd
+# %% ../nbs/numerics/01_checks.ipynb #72bbf9c3
 def check_features(
     model: Any, X: Any, *, reset: bool, sparse: bool = False, float32: bool = False
 ) -> Any:
@@ -206,7 +191,8 @@ def check_features(
     if not reset:
         check_is_fitted(model)
     # Names come first, since wrong columns explain most other faults.
-    validate_data(model, X, reset=reset, skip_check_array=True, ensure_2d=False)
+    if type(X) is not np.ndarray or hasattr(model, "feature_names_in_"):
+        validate_data(model, X, reset=reset, skip_check_array=True, ensure_2d=False)
     dtype = [np.float64, np.float32] if float32 else np.float64
     layout = "csr" if sparse else False
     numbers = check_numbers(X, "X", accept_sparse=layout, dtype=dtype, estimator=model)
@@ -318,12 +304,17 @@ def check_groups(groups: Any, m: int) -> Indices | None:
     code = {label: k for k, label in enumerate(distinct)}
     return np.array([code[label] for label in labels], dtype=np.intp)
 
-# %% ../nbs/numerics/01_checks.ipynb #23e33bfe
+# %% ../nbs/numerics/01_checks.ipynb #86deb4d2
+def per_row(values: Any, m: int, name: str) -> Any:
+    """Return floats, which may be infinite or NaN. A single one is repeated m times."""
+    check_not_times(values, name)
+    values = values if np.asarray(values).ndim else np.repeat(values, m)
+    return check_numbers(values, name, ensure_2d=False, ensure_all_finite=False)
+
+
 def check_amounts(values: Any, m: int, name: str, width: int) -> Floats:
     """Return amounts that are not negative, spread to the shape (m, width)."""
-    check_not_times(values, name)
-    values = values if np.asarray(values).ndim else np.ma.repeat(values, m)
-    amounts = check_numbers(values, name, ensure_2d=False, ensure_all_finite=False)
+    amounts = per_row(values, m, name)
     columns = amounts.reshape(len(amounts), -1)
     if columns.shape not in [(m, 1), (m, width)] and amounts.shape != (1, width):
         shapes = f"({m},)" if width == 1 else f"({m},), ({m}, 2) or (1, 2)"

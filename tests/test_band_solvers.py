@@ -17,7 +17,7 @@ from tolerant_learning.datasets import (
     make_exponential,
     make_linear,
 )
-from tolerant_learning.linalg._large import SinglePrecisionDesign
+from tolerant_learning.linalg._wide import SinglePrecisionDesign
 
 # The solvers are judged here by their objective, and not by its statistical bias.
 pytestmark = pytest.mark.filterwarnings("ignore:With noise")

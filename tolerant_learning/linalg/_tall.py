@@ -19,9 +19,10 @@ from .._jobs import checkpoint
 from .._scaling import ROUNDING, blocks, dense, shift_full_columns
 
 # %% auto #0
-__all__ = ['Solve', 'Fit', 'SAFE', 'Design', 'least_squares', 'triangle', 'safe_cholesky', 'rank_error', 'null_directions',
-           'useful_directions', 'Whitening', 'is_large_sparse', 'sparse_gram', 'sparse_quadratic_forms', 'sparse_root',
-           'Products', 'Rows', 'singular_solver', 'TallDesign']
+__all__ = ['Solve', 'Fit', 'STORED_ROUNDINGS', 'SAFE', 'FLAT_AXIS', 'Design', 'least_squares', 'triangle', 'safe_cholesky',
+           'rank_error', 'column_basis', 'null_directions', 'useful_directions', 'Whitening', 'is_large_sparse',
+           'sparse_gram', 'sparse_quadratic_forms', 'sparse_root', 'Products', 'Rows', 'singular_solver',
+           'ConditionedRows', 'TallDesign']
 
 # %% ../../nbs/numerics/11_tall.ipynb #a50e7a33
 # Takes g, and the size below which a part of g need not be answered. Returns s.
@@ -73,26 +74,35 @@ def safe_cholesky(scaled: Floats, limit: float) -> Floats | None:
     norm = max(1.0, abs(scaled).sum(axis=0).max())
     return None if lapack.dpocon(factor, norm)[0] < limit else factor
 
-# %% ../../nbs/numerics/11_tall.ipynb #bae0816d
+# %% ../../nbs/numerics/11_tall.ipynb #25a8b75e
+STORED_ROUNDINGS = 10
+
+
 def rank_error(n: int, m: int) -> float:
     """The rounding in a triangle of side `n`, from unit columns of `m` entries."""
     return float(ROUNDING * max(32, n, np.sqrt(m)))
 
 
-def null_directions(R: Floats, errors: Floats) -> tuple[Floats, Indices]:
-    """Columns that span the null space of `R`, and which of its columns to keep.
+def column_basis(A: Floats, errors: Floats) -> tuple[Indices, Indices, Floats]:
+    """Return `kept`, `rest` and `ratios`, such that A[:, rest] = A[:, kept] @ ratios.
 
-    Each column of `R` has at most unit length, and is known to within its error.
+    The columns are of like length, and each is known to within its error.
     """
     least = errors.min(initial=1)
     shrink = least / errors
-    pivoted, order = linalg.qr(R * shrink, mode="r", pivoting=True)
-    rank = int(np.sum(abs(pivoted.diagonal()) > least))
-    mix = linalg.solve_triangular(pivoted[:rank, :rank], pivoted[:rank, rank:])
+    R, order = linalg.qr(A * shrink, mode="raw", pivoting=True)[1:]
+    rank = int(np.sum(abs(R.diagonal()) > least))
+    kept, rest = order[:rank], order[rank:]
+    ratios = linalg.solve_triangular(R[:rank, :rank], R[:rank, rank:])
     # Unequal lengths would blow rounding noise up into a false dependence.
-    mix[abs(mix * pivoted.diagonal()[:rank, None]) < least] = 0
-    null = np.vstack([-mix, np.eye(len(errors) - rank)])[np.argsort(order)]
-    return null * shrink[:, None] / shrink[order[rank:]], order[:rank]
+    ratios[abs(ratios * R.diagonal()[:rank, None]) < least] = 0
+    return kept, rest, ratios * shrink[kept, None] / shrink[rest]
+
+# %% ../../nbs/numerics/11_tall.ipynb #7f65d989
+def null_directions(R: Floats, errors: Floats) -> tuple[Floats, Indices]:
+    """Columns that span the null space of `R`, and which of its columns to keep."""
+    kept, rest, ratios = column_basis(R, errors)
+    return np.vstack([-ratios, np.eye(len(rest))])[np.argsort([*kept, *rest])], kept
 
 
 def useful_directions(
@@ -293,12 +303,16 @@ class Rows(Products):
         pieces = (self.take(rows[part]) for part in blocks(self.m, self.n))
         return np.concatenate([np.einsum("ij,ij->i", M @ K, M) for M in pieces])
 
-# %% ../../nbs/numerics/11_tall.ipynb #1628dcc6
+# %% ../../nbs/numerics/11_tall.ipynb #6bc6d4bc
+FLAT_AXIS = 1e-6  # Of the largest singular value. Its square is nearly rounding.
+
+
 def singular_solver(root: Floats, scale: Floats, noise_gain: float) -> Solve:
     """Solve with rootᵀroot, which may be singular."""
     _, values, axes = linalg.svd(root / scale, lapack_driver="gesvd")
+    # A singular value below 1e-14 is rounding, and may be zero.
     curvature = np.maximum(values, 1e-14 * (values[0] or 1)) ** 2
-    flat = values <= 1e-6 * values[0]
+    flat = values <= FLAT_AXIS * values[0]
 
     def solve(gradient: Floats, noise: float) -> Floats:
         slope = axes @ (gradient / scale)
@@ -309,14 +323,12 @@ def singular_solver(root: Floats, scale: Floats, noise_gain: float) -> Solve:
 
     return solve
 
-# %% ../../nbs/numerics/11_tall.ipynb #3c32a0fc
-class TallDesign(Rows):
-    """Direct solves for X with at least as many rows as columns.
+# %% ../../nbs/numerics/11_tall.ipynb #96e0574e
+class ConditionedRows(Rows):
+    """The rows of M and the ridge P, in coordinates that suit Cholesky's method.
 
     `precision` is the machine epsilon of the type in which each column was stored.
     """
-
-    exact = True
 
     def __init__(
         self,
@@ -334,29 +346,29 @@ class TallDesign(Rows):
         self.P: Floats = np.diag([alpha] * self.n + [0.0] * self.ones)
         # A sample of sparse rows would miss the rare dummies, and saves little.
         stride = 1 if self.S is not None else self.m // (10 * self.n + 500) + 1
-        self.stored = stored = 10 * precision
+        self.stored = STORED_ROUNDINGS * precision
         with np.errstate(all="ignore"):  # Extreme scales fail the test, as they should.
             gram = self.gram(np.arange(0, self.m, stride), weight[::stride])
             full = stride * gram + self.P
             self.scale = np.sqrt(np.diag(full))
             offsets = abs(self.centre) * np.sqrt(weight.sum()) / self.scale[: self.n]
-            limit = max(SAFE, (stored * (1 + offsets)).max(initial=0) ** 2)
+            limit = max(SAFE, (self.stored * (1 + offsets)).max(initial=0) ** 2)
             safe = safe_cholesky(full / np.outer(self.scale, self.scale), limit)
         if safe is None or abs(np.log10(self.scale)).max() > 50:
-            self._whiten(weight, alpha, stored)
+            self._whiten(weight, alpha)
             return
         self.noise_gain = 1 + self.whole * offsets.max(initial=0)
         if stride == 1:
             self.curvature, self.hessian = weight, gram
 
-    def _whiten(self, weight: Floats, alpha: float, stored: Floats | float) -> None:
+    def _whiten(self, weight: Floats, alpha: float) -> None:
         # With the ones first, the rest of R belongs to the exactly centred columns.
         R = self.triangle(weight, np.arange(-self.ones, self.n))
         if self.ones:
             self.centre, R = self.centre + R[0, 1:] / R[0, 0], R[1:, 1:]
         total = np.sqrt(weight.sum())
         length = np.hypot(np.hypot.reduce(R, axis=0), total * self.centre)
-        directions = useful_directions(R, length, self.m, stored)
+        directions = useful_directions(R, length, self.m, self.stored)
         self.basis = Whitening(R, directions, alpha)
         self.root = np.pad(np.sqrt(alpha) * self.basis.T, [(0, 0), (0, self.ones)])
         self.P = self.root.T @ self.root
@@ -364,9 +376,14 @@ class TallDesign(Rows):
         self.scale = np.append(np.ones(directions.shape[1]), [total] * self.ones)
         if self.S is not None:
             self.B = linalg.block_diag(self.basis.T, np.eye(self.ones))
-            self.B[self.n :, : directions.shape[1]] = (
-                self.shift - self.centre
-            ) @ self.basis.T
+            levels = (self.shift - self.centre) @ self.basis.T
+            self.B[self.n :, : len(levels)] = levels
+
+# %% ../../nbs/numerics/11_tall.ipynb #b4730ec4
+class TallDesign(ConditionedRows):
+    """Direct solves for X with at least as many rows as columns."""
+
+    exact = True
 
     def subset(self, rows: Indices) -> Self:
         """These `rows` alone, in the same coordinates."""
@@ -402,7 +419,7 @@ class TallDesign(Rows):
         system = (self.hessian + stiffness * self.P) / (scale[:, None] * scale)
         # A ridge that is felt in every column rules out a flat direction.
         definite = stiffness * self.ridge_share > 1e-6 and system[-1, -1] > 1e-6
-        limit = 1e-15 if definite else 1e-12
+        limit = 1e-15 if definite else FLAT_AXIS**2
         if (upper := safe_cholesky(system, limit)) is not None:
             return lambda gradient, _: lapack.dpotrs(upper, gradient / scale)[0] / scale
         pieces = [self.triangle(curvature), np.sqrt(stiffness) * self.root]

@@ -9,12 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.optimize import linprog
 
-from tolerant_learning.theory import _feasible
-from tolerant_learning.theory._feasible import (
-    chebyshev_tolerance,
-    feasible_range,
-    minimax_fit,
-)
+from tolerant_learning import chebyshev_tolerance, feasible_range, minimax_fit
+from tolerant_learning.theory import _programs
 
 inf = np.inf
 LINE = np.arange(4.0)[:, None]
@@ -203,7 +199,7 @@ def test_an_envelope_takes_few_programs_on_few_rows(monkeypatch):
         sizes.append(len(Z))
         return linprog(cost, Z, *others, **options)
 
-    monkeypatch.setattr(_feasible, "linprog", counted)
+    monkeypatch.setattr(_programs, "linprog", counted)
     x = np.random.default_rng(3).uniform(0, 10, (20_000, 1))
     lower, upper = feasible_range(x, (1.3 * x[:, 0]).round(), x, step=1).T
     assert np.all((lower <= 1.3 * x[:, 0]) & (1.3 * x[:, 0] <= upper))

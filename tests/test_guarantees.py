@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
 from tolerant_learning import feasible_range, minimax_fit
-from tolerant_learning.theory import _feasible
+from tolerant_learning.theory import _programs
 
 inf = np.inf
 LINE = np.arange(4.0)[:, None]
@@ -143,7 +143,7 @@ def test_a_remote_row_that_is_only_above_zero():
     assert_allclose(feasible_range(np.vstack([LINE, [1e10]]), bounds)[1], [1.6, 2.4])
 
 
-@pytest.mark.parametrize("size", [1e-30, 1e-13, 1e-7, 1e7, 1e13, 1e30])
+@pytest.mark.parametrize("size", [1e-30, 1e-13, 1e-7, 1e7, 1e13, 1e30, 1e308])
 @pytest.mark.parametrize("sides", [[0], [1], [0, 1]], ids=str)
 def test_an_extreme_tolerance_acts_as_its_limit(size, sides):
     for row in range(4):
@@ -155,6 +155,52 @@ def test_an_extreme_tolerance_acts_as_its_limit(size, sides):
         assert_allclose(found, expected, atol=1e-6)
 
 
+def exact_least_tau(x, y, tolerance):
+    """The greatest τ that any three sides need, which by Helly's theorem all need."""
+    sides = [
+        (Fraction(at), Fraction(value), Fraction(t), sign)
+        for at, value, pair in zip(x, y, tolerance)
+        for t, sign in zip(pair, (-1, 1))
+        if np.isfinite(t)
+    ]
+    least = 0
+    for three in combinations(sides, 3):
+        at, value, t, sign = np.array(three).T
+        cancelling = np.roll(at, 1) - np.roll(at, -1)
+        for weight in cancelling, -cancelling:
+            if weight.any() and all(weight * sign >= 0):
+                least = max(least, -(weight @ value) / (abs(weight) @ t))
+    return float(least)
+
+
+@pytest.mark.parametrize("decades", [3, 10, 30])
+def test_tau_is_least_however_far_apart_the_tolerances(decades, draws=40):
+    for seed in range(draws):
+        rng = np.random.default_rng([seed, decades])
+        x, y = rng.normal(size=(2, 7))
+        x = x.round() if seed % 2 else x
+        tolerance = 10 ** rng.uniform(-decades, decades, (7, 2))
+        tolerance[rng.random((7, 2)) < 0.1] = inf
+        coef, intercept, tau = minimax_fit(x[:, None], y, tolerance=tolerance)
+        assert_allclose(tau, exact_least_tau(x, y, tolerance), rtol=1e-9)
+        misses = np.outer(coef * x + intercept - y, [-1, 1])
+        assert np.all(misses <= (1 + 1e-9) * tau * tolerance + 1e-9), seed
+
+
+@pytest.mark.parametrize("far", [1e6, 1e9, 1e12])
+def test_one_far_row_leaves_tau_least(far):
+    for seed in range(10):
+        x, y = np.random.default_rng(seed).normal(size=(2, 8))
+        x[0] = far
+        tau = minimax_fit(x[:, None], y)[2]
+        assert_allclose(tau, exact_least_tau(x, y, np.ones((8, 2))), rtol=1e-8)
+
+
+def test_copies_of_a_row_keep_their_own_tolerances():
+    tau = minimax_fit(np.zeros((4, 1)), [0, 0, 0, 6], tolerance=[5, 1, 4, 2])[2]
+    assert_allclose(tau, 2)
+
+
 def test_one_huge_tolerance_by_hand():
     tolerance = [[1, 1], [1, 1], [1, 1], [1, 1e13]]
     assert_allclose(minimax_fit(LINE, [0, 3, 4, 6], tolerance=tolerance)[2], 0.5)
@@ -164,8 +210,19 @@ def test_a_false_claim_that_nothing_fits_is_not_passed_on(monkeypatch):
     def blind_to_the_slope(cost, Z, *others, **options):
         return linprog(cost, Z * (np.arange(len(cost)) != 1), *others, **options)
 
-    monkeypatch.setattr(_feasible, "linprog", blind_to_the_slope)
+    monkeypatch.setattr(_programs, "linprog", blind_to_the_slope)
     # The line 2x fits these open readings, but not at the start's slope.
     bounds = [[-inf, 0], [-inf, 2], [4, inf], [6, inf], [-inf, 8]]
     with pytest.raises(RuntimeError, match="cannot resolve"):
         feasible_range(np.arange(5)[:, None], bounds)
+    with pytest.raises(RuntimeError, match="cannot resolve"):
+        minimax_fit(LINE, [0, 3, 4, 9])
+
+
+def test_a_minimax_fit_that_leaves_a_row_outside_is_not_passed_on(monkeypatch):
+    def content_with_anything(cost, Z, b, **options):
+        return linprog(cost, Z, abs(b), **options)
+
+    monkeypatch.setattr(_programs, "linprog", content_with_anything)
+    with pytest.raises(RuntimeError, match="cannot resolve"):
+        minimax_fit(LINE, [0, 3, 4, 9])

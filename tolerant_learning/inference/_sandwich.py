@@ -34,7 +34,7 @@ def left_out(leverage: Floats) -> Floats:
     """The factor by which a score would grow, had the fit not seen it."""
     return np.asarray(1 / np.where(leverage < ALONE, 1 - leverage, 1))
 
-# %% ../../nbs/interval/03_error_bars.ipynb #924fa556
+# %% ../../nbs/interval/03_error_bars.ipynb #7cbb2244
 def row_products(
     design: TallDesign,
     sample: Sample,
@@ -50,15 +50,14 @@ def row_products(
         size = np.sqrt(sample.copies) * share * left_out(leverage)
         forces.append(size * score.slope)
     others = size * others  # They belong with the last score.
-    k = len(scores[0].axes)
-    products = np.zeros((len(scores) * k + len(others),) * 2)
+    k, end = len(scores[0].axes), len(scores) * len(scores[0].axes)
+    products = np.empty((end + len(others),) * 2)
     for i, (score, force) in enumerate(zip(scores, forces)):
         band = products[i * k : (i + 1) * k]
         for j in range(i, len(scores)):
-            rows = np.flatnonzero(product := force * forces[j])
-            gram = design.gram(rows, product[rows])
+            gram = design.weighted_gram(force * forces[j])
             band[:, j * k : (j + 1) * k] = score.axes.T @ gram @ scores[j].axes
-        for j, other in enumerate(others, len(scores) * k):
-            band[:, j] = design.pull(force * other) @ score.axes
-    products[len(scores) * k :, len(scores) * k :] = others @ others.T
-    return np.asarray(np.triu(products) + np.triu(products, 1).T)
+        band[:, end:] = (design.pull(force * others) @ score.axes).T
+        products[(i + 1) * k :, i * k : (i + 1) * k] = band[:, (i + 1) * k :].T
+    products[end:, end:] = others @ others.T
+    return products

@@ -51,7 +51,7 @@ def unseen_changes(
         null[0] = np.where(moves_intercept, null[0] - centre @ null, 0)
     return null, centre * (spread == 0)
 
-# %% ../../nbs/numerics/72_undecided.ipynb #dae124ed
+# %% ../../nbs/numerics/72_undecided.ipynb #b53dd798
 def listed(names: Sequence[str], chosen: Any) -> str:
     found = [repr(name) for name, is_chosen in zip(names, chosen) if is_chosen]
     more = f" and {len(found) - 8} more" if len(found) > 8 else ""
@@ -92,8 +92,7 @@ def find_undecided(
 
 def is_singular(design: TallDesign, weight: Floats, gram: Floats, counts: Any) -> bool:
     """A quick test, which spares most fits the QR factorisation."""
-    dropped = np.flatnonzero(~counts)
-    rest = gram - design.gram(dropped, weight[dropped])
+    rest = gram - design.weighted_gram(weight * ~counts)
     return safe_cholesky(rest / np.outer(design.scale, design.scale), 1e-10) is None
 
 # %% ../../nbs/numerics/72_undecided.ipynb #aca6d233

@@ -269,7 +269,7 @@ def _infer(
     found = found._replace(undecided=undecided, null=null, null_error=USABLE)
     return found, 0 - best.cost  # So that a cost of 0 does not print as -0.
 
-# %% ../../nbs/interval/10_curves.ipynb #ac500bed
+# %% ../../nbs/interval/10_curves.ipynb #8086758a
 ON_BOUND = (
     "The fit ended on a bound of {}, so there is no standard error for that, and the "
     "others take it as known."
@@ -291,8 +291,7 @@ def _error_bars(
     model: Model, tangent: Tangent, found: Inference
 ) -> tuple[Floats, Any, Floats, list[str]]:
     """For all parameters: the covariance, the undecided, the degrees, and warnings."""
-    with np.errstate(all="ignore"):  # A parameter may have next to no effect.
-        of_free = found.covariance / tangent.size / tangent.size[:, None]
+    of_free = found.covariance / tangent.size / tangent.size[:, None]
     loose = (found.undecided | np.isinf(of_free.diagonal())) & ~tangent.pinned
     of_free[loose] = of_free[:, loose] = np.nan
     doubts = [
@@ -309,7 +308,7 @@ def _error_bars(
     undecided[free], degrees[free] = loose, found.degrees
     return covariance, undecided, degrees, doubts
 
-# %% ../../nbs/interval/10_curves.ipynb #a0992d5b
+# %% ../../nbs/interval/10_curves.ipynb #626f9b35
 class Search(NamedTuple):
     data: CurveData  # As they were fitted.
     params: Floats
@@ -318,6 +317,7 @@ class Search(NamedTuple):
     step: float | None
 
 
+@np.errstate(all="ignore")
 def _search(data: CurveData, start: Floats, step: Any) -> Search:
     data.model.check_finite("f", data.model(start), start)
     params, tangent, converged = gauss_newton(data, start)
@@ -340,7 +340,8 @@ def _describe_noise(fitted: Fitted, found: Inference, sigma: float) -> str:
     times = "" if fitted.objective.known_scale is None else " times the given sigma"
     return f"σ = {sigma:.4g} ± {to_precision(error, error)}{times} ({family})."
 
-# %% ../../nbs/interval/10_curves.ipynb #5f49d5af
+# %% ../../nbs/interval/10_curves.ipynb #688f3847
+@np.errstate(all="ignore")
 def _result(
     search: Search, sample: Sample, robust: bool, unit: float, times: dict[int, str]
 ) -> tuple[CurveFit, list[str]]:

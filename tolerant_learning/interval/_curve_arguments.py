@@ -27,7 +27,7 @@ from .._readings import as_numbers
 __all__ = ['MAX_PARAMETERS', 'ADVICE', 'as_table', 'in_doubles', 'read_inputs', 'take_rows', 'without_missing', 'parameter_names',
            'read_bounds', 'read_parameters', 'read_sigma', 'refuse_keywords', 'refuse_combinations']
 
-# %% ../../nbs/numerics/82_curve_arguments.ipynb #cf9ae4c5
+# %% ../../nbs/numerics/82_curve_arguments.ipynb #87aabe5d
 def as_table(values: Any) -> Any:
     """A frame or a series in narwhals' wrapper, and None for anything else."""
     table = nw.from_native(values, pass_through=True, allow_series=True)
@@ -50,11 +50,8 @@ def in_doubles(x: Any) -> Any:
 
 
 def read_inputs(x: Any, f: Callable[..., Any], params: Floats) -> Any:
-    if isinstance(x, list | tuple | np.ndarray) and (ndim := np.ndim(x)):
-        options = (
-            {"allow_nd": True} if ndim > 2 else {}
-        )  # It rules out the quick check.
-        return check_numbers(x, "x", ensure_2d=False, **options)
+    if isinstance(x, list | tuple | np.ndarray) and np.ndim(x):
+        return check_numbers(x, "x", ensure_2d=False, allow_nd=True)
     doubles = in_doubles(x)
     try:
         with np.errstate(all="ignore"):

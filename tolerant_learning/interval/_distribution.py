@@ -204,14 +204,14 @@ def average_derivatives(
         gradients[:, 2 + n + c] += mix * np.mean(varies * in_scale)
     return effects, gradients
 
-# %% ../../nbs/interval/05_distribution.ipynb #412dffe5
+# %% ../../nbs/interval/05_distribution.ipynb #665bb4a2
 def binary_columns(X: Any) -> Any:
     """A mask of the columns that hold only 0 and 1."""
     if sparse.issparse(X):
         return ~np.isin(np.arange(X.shape[1]), X.indices[(X.data != 0) & (X.data != 1)])
-    binary = np.ones(X.shape[1], bool)
-    for rows in X[:10], X:  # A few rows rule out most columns.
-        binary[binary] = np.all((rows[:, binary] == 0) | (rows[:, binary] == 1), axis=0)
+    binary = X[0] == X[0].astype(bool)  # One row rules out most columns.
+    columns = X[:, binary]
+    binary[binary] = (columns == columns.astype(bool)).all(axis=0)
     return binary
 
 

@@ -59,7 +59,7 @@ def noise_about(theta: Floats, fitted: Fitted, normal: Fitted) -> Iterate:
         terms = held.terms(start)
     return minimise(held, start, terms).point
 
-# %% ../../nbs/numerics/67_imputation.ipynb #0d386e3d
+# %% ../../nbs/numerics/67_imputation.ipynb #f8f1a153
 def imputed_sandwich(
     theta: Floats, fitted: Fitted, sample: Sample, curvature: Curvature
 ) -> Floats:
@@ -79,8 +79,8 @@ def imputed_sandwich(
     in_noise += [
         change(with_shape(point, s)) for s in h * np.eye(len(point.noise.shape))
     ]
-    gram = design.gram(np.arange(len(weight)), weight * in_fit)
-    pulls = [design.pull(weight * row) for row in in_noise]
+    gram = design.weighted_gram(weight * in_fit)
+    pulls = design.pull(weight * np.array(in_noise))
     response = axes.unit_gram.T @ np.column_stack([gram @ axes.unit_hessian, *pulls])
     bread = np.hstack([np.eye(len(curvature.inverse), k), curvature.inverse])
     bread[:k, k:] = response @ curvature.inverse

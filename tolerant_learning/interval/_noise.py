@@ -16,7 +16,7 @@ from .._checks import Floats
 
 # %% auto #0
 __all__ = ['LOG_ROOT_2PI', 'LARGEST_EXPONENT', 'NOISES', 'Noise', 'Normal', 'Logistic', 'Extreme', 'Student', 'gauss_legendre',
-           'SinhArcsinh']
+           'sinh_arcsinh', 'SinhArcsinh']
 
 # %% ../../nbs/numerics/60_families.ipynb #ab1aa0e6
 LOG_ROOT_2PI = np.log(2 * np.pi) / 2
@@ -65,18 +65,24 @@ class Noise:
         side = np.where(z > 0, -1.0, 1.0)
         return side * special.ndtri_exp(self.log_cdf(-abs(z), side))
 
-# %% ../../nbs/numerics/60_families.ipynb #edf4cddb
+# %% ../../nbs/numerics/60_families.ipynb #90c07a93
 class Normal(Noise):
     name, curvature_range, reach = "normal", (0, 1), 8.5
 
     def density(self, z: Floats) -> tuple[Floats, Floats, Floats]:
-        return z * z / 2 + LOG_ROOT_2PI, z, np.ones_like(z)
+        return z * z / 2 + LOG_ROOT_2PI, z, np.ones(z.shape)
 
     def log_cdf(self, z: Floats, side: Any = 1.0) -> Any:
         return special.log_ndtr(z)
 
     def quantile(self, p: Any, side: Any = 1.0) -> Any:
         return special.ndtri(p)
+
+    def from_normal(self, score: Floats) -> Any:
+        return score
+
+    def to_normal(self, z: Floats) -> Any:
+        return z
 
 
 class Logistic(Noise):
@@ -155,7 +161,7 @@ class Student(Noise):
     def describe(self) -> str:
         return f"t noise with {1 / self.shape[0]:.4g} degrees of freedom"
 
-# %% ../../nbs/numerics/60_families.ipynb #d58ab1d2
+# %% ../../nbs/numerics/60_families.ipynb #e40990d9
 @cache
 def gauss_legendre(count: int) -> tuple[Floats, Floats]:
     """Nodes in (0, 1), and their weights."""
@@ -163,6 +169,13 @@ def gauss_legendre(count: int) -> tuple[Floats, Floats]:
     return (nodes + 1) / 2, weights / 2
 
 
+def sinh_arcsinh(u: Any, stretch: float, shift: Any) -> Any:
+    """sinh(stretch · arcsinh u + shift), in a quarter of the time of NumPy's own."""
+    arcsinh = np.copysign(np.log(abs(u) + np.sqrt(1 + u * u)), u)
+    growth = np.exp(stretch * arcsinh + shift)
+    return (growth - 1 / growth) / 2
+
+# %% ../../nbs/numerics/60_families.ipynb #6b7495bb
 @dataclass(frozen=True)
 class SinhArcsinh(Noise):
     shape: tuple[float, ...] = (0.0, 1.0)  # The skew and the tail. These are normal.
@@ -170,9 +183,9 @@ class SinhArcsinh(Noise):
     name = "sinh-arcsinh"
     shape_bounds = ((-2.0, 2.0), (0.65, 2.0))
 
-    def bend(self, score: Any, side: Any = 1.0) -> Any:
+    def bend(self, score: Any) -> Any:
         skew, tail = self.shape
-        return np.sinh((np.arcsinh(score) + side * skew) / tail)
+        return sinh_arcsinh(score, 1 / tail, skew / tail)
 
     @cached_property
     def moments(self) -> tuple[float, float]:
@@ -187,9 +200,9 @@ class SinhArcsinh(Noise):
         (skew, tail), (mean, deviation) = self.shape, self.moments
         u = mean + deviation * np.clip(z, -1e20, 1e20)
         flat = 1 / np.sqrt(1 + u * u)  # The derivative of arcsinh.
-        growth = np.exp(tail * np.arcsinh(u) - skew)
-        score, cosh = (growth - 1 / growth) / 2, (growth + 1 / growth) / 2
+        score = sinh_arcsinh(u, tail, -skew)
         square, lean = score * score, u * flat
+        cosh = np.sqrt(1 + square)
         first = tail * square * score / cosh
         second = tail**2 * (1 + 2 * square - 1 / (1 + square))
         rho = square / 2 + LOG_ROOT_2PI - np.log(tail * deviation * cosh * flat)
@@ -197,25 +210,18 @@ class SinhArcsinh(Noise):
         bend = flat * flat * (second - first * lean + 1 - 2 * lean * lean)
         return rho, deviation * psi, deviation**2 * bend
 
-    def score(self, z: Floats, side: Any = 1.0) -> Any:
+    def to_normal(self, z: Floats) -> Any:
         (skew, tail), (mean, deviation) = self.shape, self.moments
-        u = side * mean + deviation * np.clip(z, -1e20, 1e20)
-        return np.sinh(tail * np.arcsinh(u) - side * skew)
+        return sinh_arcsinh(mean + deviation * np.clip(z, -1e20, 1e20), tail, -skew)
 
     def log_cdf(self, z: Floats, side: Any = 1.0) -> Any:
-        return special.log_ndtr(self.score(z, side))
+        return special.log_ndtr(side * self.to_normal(side * z))
 
     def quantile(self, p: Any, side: Any = 1.0) -> Any:
         return side * self.from_normal(side * special.ndtri(p))
 
     def from_normal(self, score: Floats) -> Any:
         return (self.bend(score) - self.moments[0]) / self.moments[1]
-
-    def to_normal(self, z: Floats) -> Any:
-        return self.score(z)
-
-    def has_mean(self, rate: Any = None) -> Any:
-        return True
 
     def describe(self) -> str:
         return "sinh-arcsinh noise with skew {:.2f} and tail {:.2f}".format(*self.shape)

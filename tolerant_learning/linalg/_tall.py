@@ -19,10 +19,10 @@ from .._jobs import checkpoint
 from .._scaling import ROUNDING, blocks, dense, shift_full_columns
 
 # %% auto #0
-__all__ = ['Solve', 'Fit', 'STORED_ROUNDINGS', 'SAFE', 'FLAT_AXIS', 'Design', 'least_squares', 'triangle', 'safe_cholesky',
-           'rank_error', 'column_basis', 'null_directions', 'useful_directions', 'Whitening', 'is_large_sparse',
-           'sparse_gram', 'sparse_quadratic_forms', 'sparse_root', 'Products', 'Rows', 'singular_solver',
-           'ConditionedRows', 'TallDesign']
+__all__ = ['Solve', 'Fit', 'STORED_ROUNDINGS', 'SAFE', 'SMALL', 'NARROW', 'FLAT_AXIS', 'Design', 'least_squares', 'triangle',
+           'safe_cholesky', 'rank_error', 'column_basis', 'null_directions', 'useful_directions', 'Whitening',
+           'is_large_sparse', 'sparse_gram', 'sparse_quadratic_forms', 'sparse_root', 'Products', 'Rows',
+           'singular_solver', 'ConditionedRows', 'TallDesign']
 
 # %% ../../nbs/numerics/11_tall.ipynb #a50e7a33
 # Takes g, and the size below which a part of g need not be answered. Returns s.
@@ -60,10 +60,11 @@ def triangle(pieces: Iterable[Floats], width: int) -> Floats:
         R = np.asarray(np.linalg.qr(np.vstack([R, piece]), mode="r"))
     return R
 
-# %% ../../nbs/numerics/11_tall.ipynb #36002262
+# %% ../../nbs/numerics/11_tall.ipynb #fb12100a
 def safe_cholesky(scaled: Floats, limit: float) -> Floats | None:
     """The upper Cholesky factor, or None if an eigenvalue is below `limit`."""
-    if not (scaled.size and np.isfinite(scaled).all()):
+    norm = lapack.dlange("1", scaled)
+    if not 0 < norm < np.inf:
         return None
     # NumPy and SciPy each have their own threads, and alternating makes them fight.
     # So the heavy calls in a solver's loop all go to NumPy.
@@ -71,8 +72,7 @@ def safe_cholesky(scaled: Floats, limit: float) -> Floats | None:
         factor = np.asarray(np.linalg.cholesky(scaled).T, np.float64)
     except np.linalg.LinAlgError:
         return None
-    norm = max(1.0, abs(scaled).sum(axis=0).max())
-    return None if lapack.dpocon(factor, norm)[0] < limit else factor
+    return None if lapack.dpocon(factor, max(1.0, norm))[0] < limit else factor
 
 # %% ../../nbs/numerics/11_tall.ipynb #25a8b75e
 STORED_ROUNDINGS = 10
@@ -119,7 +119,7 @@ def useful_directions(
     null /= abs(null).max(axis=0)
     return np.asarray(free - null @ linalg.lstsq(null, free)[0])
 
-# %% ../../nbs/numerics/11_tall.ipynb #7e0888b8
+# %% ../../nbs/numerics/11_tall.ipynb #3f15cc62
 class Whitening:
     """The change of coordinates T that makes the useful `directions` orthonormal."""
 
@@ -134,8 +134,8 @@ class Whitening:
         return np.asarray(self.directions @ linalg.solve_triangular(self.upper, theta))
 
     def transposed_times(self, pulled: Floats) -> Floats:
-        along = self.directions.T @ pulled
-        return np.asarray(linalg.solve_triangular(self.upper, along, trans="T"))
+        along = self.directions.T @ pulled.T
+        return np.asarray(linalg.solve_triangular(self.upper, along, trans="T").T)
 
 # %% ../../nbs/numerics/11_tall.ipynb #555a7f8c
 def is_large_sparse(X: Any) -> bool:
@@ -177,15 +177,20 @@ def sparse_root(S: Any, weight: Floats) -> Floats | None:
         return np.asarray(upper[:, place] * length)
     return None
 
-# %% ../../nbs/numerics/11_tall.ipynb #da58506b
+# %% ../../nbs/numerics/11_tall.ipynb #aa6ec73b
+SMALL = 2**14  # Entries of M. On so few, calling NumPy costs more than the arithmetic.
+NARROW = 8  # Columns. NumPy is slow along rows that are so short.
+
+
 class Products:
-    """Mθ and Mᵀv for M = [(X - centre) T, 1], which is never formed whole."""
+    """Mθ and Mᵀv for M = [(X - centre) T, 1], formed whole only if it is small."""
 
     def __init__(self, X: Any, fit_intercept: bool) -> None:
         self.X, self.ones = X, int(fit_intercept)
         self.m, self.n = self.X.shape
         self.contiguous = not sparse.issparse(self.X) and self.X.flags.c_contiguous
         self.basis: Whitening | None = None
+        self.held: Floats | None = None  # Mᵀ, if it is small or X already holds it.
         self.shifted, self.shift = X, np.zeros(self.n)  # X - shift, if X is sparse.
         if is_large_sparse(X):
             self.shifted, self.shift = shift_full_columns(X, fit_intercept)
@@ -197,6 +202,12 @@ class Products:
         self.centre = median * (abs(median) > spread).any()
         # Modest offsets can be taken off a whole product afterwards, which is quicker.
         self.whole = X.dtype == np.float64 and bool((abs(median) <= 100 * spread).all())
+        if self.m * (self.n + 1) <= SMALL:
+            self.held = np.ones((self.n + self.ones, self.m))
+            self.held[: self.n] = dense(X[:]).T
+            self.held[: self.n] -= self.centre[:, None]
+        elif isinstance(X, np.ndarray) and self.n <= NARROW and not self.ones:
+            self.held = X.T if X.flags.f_contiguous and self.whole else None
 
     def centred(self, rows: slice | Indices) -> Floats:
         # `take` gathers fastest, but would first copy an array that is not contiguous.
@@ -219,6 +230,8 @@ class Products:
         return coef, float(theta[-1]) if self.ones else 0.0
 
     def predict(self, theta: Floats) -> Floats:
+        if self.held is not None:
+            return theta @ self.held
         coef, level = self.split(theta)
         if self.whole:
             prediction: Floats = self.shifted @ coef
@@ -228,15 +241,19 @@ class Products:
         return np.concatenate(parts) + level
 
     def pull(self, force: Floats) -> Floats:
-        total = force.sum()
+        """Mᵀv for one `force` v, or for each in a stack of them."""
+        if self.held is not None:
+            return force @ self.held.T
+        total = force.sum(axis=-1, keepdims=True)
         if self.whole:
             pulled = force @ self.shifted - total * (self.centre - self.shift)
         else:
-            pulled = sum(force[p] @ self.centred(p) for p in blocks(self.m, self.n))
+            parts = blocks(self.m, self.n)
+            pulled = sum(force[..., part] @ self.centred(part) for part in parts)
         pulled = self.basis.transposed_times(pulled) if self.basis else pulled
-        return np.append(pulled, [total] * self.ones)
+        return np.concatenate([pulled, total[..., : self.ones]], axis=-1)
 
-# %% ../../nbs/numerics/11_tall.ipynb #0bc8c14d
+# %% ../../nbs/numerics/11_tall.ipynb #44d205a6
 class Rows(Products):
     """Sums over the rows of M."""
 
@@ -295,15 +312,24 @@ class Rows(Products):
         bordered[k, :k] = bordered[:k, k] = sums
         return bordered
 
+    def weighted_gram(self, weight: Floats) -> Floats:
+        """The same, from a weight for every row."""
+        if self.held is not None:
+            return self.held * weight @ self.held.T
+        rows = np.flatnonzero(weight)
+        return self.gram(rows, weight[rows])
+
     def quadratic_forms(self, K: Floats) -> Floats:
         """The diagonal of M K Mᵀ."""
+        if self.held is not None:
+            return np.asarray((K @ self.held * self.held).sum(axis=0))
         if self.S is not None:
             return sparse_quadratic_forms(self.S, self.B @ K @ self.B.T)
         rows = np.arange(self.m)
         pieces = (self.take(rows[part]) for part in blocks(self.m, self.n))
         return np.concatenate([np.einsum("ij,ij->i", M @ K, M) for M in pieces])
 
-# %% ../../nbs/numerics/11_tall.ipynb #6bc6d4bc
+# %% ../../nbs/numerics/11_tall.ipynb #9da70ee2
 FLAT_AXIS = 1e-6  # Of the largest singular value. Its square is nearly rounding.
 
 
@@ -315,7 +341,7 @@ def singular_solver(root: Floats, scale: Floats, noise_gain: float) -> Solve:
     flat = values <= FLAT_AXIS * values[0]
 
     def solve(gradient: Floats, noise: float) -> Floats:
-        slope = axes @ (gradient / scale)
+        slope = gradient / scale @ axes.T
         slope[flat & (abs(slope) <= noise_gain * noise)] = 0
         # This floor keeps a slope near the noise from earning a long step.
         floored = np.maximum(curvature, flat * noise)
@@ -323,7 +349,7 @@ def singular_solver(root: Floats, scale: Floats, noise_gain: float) -> Solve:
 
     return solve
 
-# %% ../../nbs/numerics/11_tall.ipynb #96e0574e
+# %% ../../nbs/numerics/11_tall.ipynb #94ef368c
 class ConditionedRows(Rows):
     """The rows of M and the ridge P, in coordinates that suit Cholesky's method.
 
@@ -345,10 +371,13 @@ class ConditionedRows(Rows):
         self.root = np.sqrt(alpha) * np.eye(self.n, self.n + self.ones)
         self.P: Floats = np.diag([alpha] * self.n + [0.0] * self.ones)
         # A sample of sparse rows would miss the rare dummies, and saves little.
-        stride = 1 if self.S is not None else self.m // (10 * self.n + 500) + 1
+        is_sampled = self.S is None and self.held is None
+        stride = self.m // (10 * self.n + 500) * is_sampled + 1
+        sampled = np.zeros(self.m)
+        sampled[::stride] = weight[::stride]
         self.stored = STORED_ROUNDINGS * precision
         with np.errstate(all="ignore"):  # Extreme scales fail the test, as they should.
-            gram = self.gram(np.arange(0, self.m, stride), weight[::stride])
+            gram = self.weighted_gram(sampled)
             full = stride * gram + self.P
             self.scale = np.sqrt(np.diag(full))
             offsets = abs(self.centre) * np.sqrt(weight.sum()) / self.scale[: self.n]
@@ -369,7 +398,7 @@ class ConditionedRows(Rows):
         total = np.sqrt(weight.sum())
         length = np.hypot(np.hypot.reduce(R, axis=0), total * self.centre)
         directions = useful_directions(R, length, self.m, self.stored)
-        self.basis = Whitening(R, directions, alpha)
+        self.basis, self.held = Whitening(R, directions, alpha), None
         self.root = np.pad(np.sqrt(alpha) * self.basis.T, [(0, 0), (0, self.ones)])
         self.P = self.root.T @ self.root
         self.noise_gain = 1 + abs(length[:, None] * self.basis.T).max(initial=0) / 10
@@ -379,7 +408,7 @@ class ConditionedRows(Rows):
             levels = (self.shift - self.centre) @ self.basis.T
             self.B[self.n :, : len(levels)] = levels
 
-# %% ../../nbs/numerics/11_tall.ipynb #b4730ec4
+# %% ../../nbs/numerics/11_tall.ipynb #479310f3
 class TallDesign(ConditionedRows):
     """Direct solves for X with at least as many rows as columns."""
 
@@ -388,7 +417,7 @@ class TallDesign(ConditionedRows):
     def subset(self, rows: Indices) -> Self:
         """These `rows` alone, in the same coordinates."""
         part = copy(self)
-        part.X, part.m = self.X[rows], len(rows)
+        part.X, part.m, part.held = self.X[rows], len(rows), None
         part.shifted = part.X if self.shifted is self.X else self.shifted[rows]
         part.S = None if self.S is None else self.S[rows]
         part.curvature, part.hessian = np.zeros(len(rows)), 0.0
@@ -403,24 +432,29 @@ class TallDesign(ConditionedRows):
     def ridge(self, theta: Floats) -> Floats:
         return self.P @ theta
 
-    def factor(self, curvature: Floats, stiffness: float = 1.0) -> Solve:
-        if not len(self.scale):
-            return lambda gradient, noise: gradient
-        changed, curved = curvature != self.curvature, curvature > 0
-        if np.count_nonzero(changed) < np.count_nonzero(curved):
+    def hessian_for(self, curvature: Floats) -> Floats:
+        """MᵀDM, from the last one if fewer rows have changed than are curved."""
+        changed = curvature != self.curvature
+        count = np.count_nonzero(changed)
+        afresh = self.held is not None and count > 0
+        if afresh or count >= np.count_nonzero(curvature > 0):
+            self.hessian = self.weighted_gram(curvature)
+        elif count:
             rows = np.flatnonzero(changed)
             change = curvature[rows] - self.curvature[rows]
-            if len(rows):
-                self.hessian = self.hessian + self.gram(rows, change)
-        else:
-            rows = np.flatnonzero(curved)
-            self.hessian = self.gram(rows, curvature[rows])
-        self.curvature, scale = curvature, self.scale
-        system = (self.hessian + stiffness * self.P) / (scale[:, None] * scale)
+            self.hessian = self.hessian + self.gram(rows, change)
+        self.curvature = curvature
+        return np.asarray(self.hessian)
+
+    def factor(self, curvature: Floats, stiffness: float = 1.0) -> Solve:
+        if not len(scale := self.scale):
+            return lambda gradient, noise: gradient
+        system = self.hessian_for(curvature) + stiffness * self.P
+        system /= scale[:, None] * scale
         # A ridge that is felt in every column rules out a flat direction.
         definite = stiffness * self.ridge_share > 1e-6 and system[-1, -1] > 1e-6
         limit = 1e-15 if definite else FLAT_AXIS**2
         if (upper := safe_cholesky(system, limit)) is not None:
-            return lambda gradient, _: lapack.dpotrs(upper, gradient / scale)[0] / scale
+            return lambda g, _: lapack.dpotrs(upper, (g / scale).T)[0].T / scale
         pieces = [self.triangle(curvature), np.sqrt(stiffness) * self.root]
         return singular_solver(triangle(pieces, len(scale)), scale, self.noise_gain)

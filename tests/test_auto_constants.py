@@ -16,7 +16,7 @@ import test_auto_intervals as intervals
 from numpy.testing import assert_allclose
 from test_auto_harm import fit, objections, plane
 
-from tolerant_learning import AutoTolerantRegressor
+from tolerant_learning import AutoTolerantRegressor, TolerantRegressor
 from tolerant_learning.datasets import make_linear, make_noise
 from tolerant_learning.regression import _ridge, _sample
 
@@ -161,7 +161,7 @@ def test_far_rows_that_agree_and_do_little_damage_are_kept():
 def test_a_column_that_differs_from_another_by_rounding_is_no_unknown():
     X = plane(200)[0]
     twin = X[:, 0] + 3e-7 * np.random.default_rng(1).normal(size=200)
-    assert _ridge.Spectrum(_sample.plain_sample(np.c_[X, twin], X[:, 1])).unknowns == 4
+    assert _ridge.Spectrum(_sample.make_sample(np.c_[X, twin], X[:, 1])).unknowns == 4
 
 
 def test_penalties_that_predict_alike_tie():
@@ -171,7 +171,7 @@ def test_penalties_that_predict_alike_tie():
 
 
 def test_a_short_table_is_never_thinned():
-    sample = _sample.plain_sample(np.zeros((25_000, 1)), np.arange(25_000.0))
+    sample = _sample.make_sample(np.zeros((25_000, 1)), np.arange(25_000.0))
     assert _ridge.has_many_rows(sample, 20) and not _ridge.has_many_rows(sample, 500)
     assert not _ridge.has_many_rows(sample.thinned(2000), 2)
 
@@ -210,6 +210,28 @@ def test_exact_readings_at_a_few_settings_have_no_step():
     assert "rounding" not in str(fit(t, 2 * t[:, 0]).summary())
 
 
+def test_noise_of_a_step_blurs_the_rounding():
+    t = np.arange(200.0) % 5
+    y = np.round(t + make_noise("gaussian", 200, random_state=0))
+    assert "rounding" not in str(fit(t[:, None], y).summary())
+
+
+@pytest.mark.parametrize(("step", "open_rows"), [(0.3, 0), (0, 5)])
+def test_harmless_brackets_get_no_warning(step, open_rows):
+    """The widths of equal brackets differ in their last digits."""
+    y = step * np.round(harm.value / step) if step else harm.value
+    sides = np.full((len(y), 2), step / 2)
+    sides[:open_rows, 1] = np.inf
+    model = TolerantRegressor().fit(harm.x, y, tolerance=sides)
+    assert_allclose(model.coef_, 1, atol=0.1)
+
+
+def test_a_miss_by_a_trace_of_noise_gets_no_warning():
+    y = np.minimum(harm.x[:, 0] + 1e-4 * harm.threshold, 0)
+    sides = np.where(y[:, None] == 0, [0, np.inf], 0)
+    assert_allclose(TolerantRegressor().fit(harm.x, y, tolerance=sides).coef_, 1, 1e-3)
+
+
 def test_mildly_unequal_tolerances_need_not_be_passed_again():
     X, truth = plane(500, noise=0)
     half = np.linspace(1, 1.5, 500)
@@ -219,10 +241,14 @@ def test_mildly_unequal_tolerances_need_not_be_passed_again():
 
 inf = np.inf
 NEEDS = {
-    "_auto": {
-        "UNEQUAL_SCALES": (1, test_mildly_unequal_tolerances_need_not_be_passed_again),
-    },
+    "_auto": {},
     "_brackets": {
+        "EDGES": (
+            np.zeros(1),
+            partial(
+                harm.test_tolerances_that_overlap_a_limit_do_not_flatten_the_fit, 1, 0
+            ),
+        ),
         "MULTIPLIERS": ([1.0], test_loose_tolerances_are_narrowed_to_the_step),
         "LEAST_GAIN": (0, test_loose_tolerances_are_narrowed_only_on_evidence),
     },
@@ -235,9 +261,15 @@ NEEDS = {
             np.ones(1),
             partial(intervals.test_the_step_is_found_from_gaps_of_many_steps, 1, float),
         ),
+        "BLURRING_NOISE": (inf, test_noise_of_a_step_blurs_the_rounding),
         "GRID_ERROR": (1, test_exact_readings_at_a_few_settings_have_no_step),
     },
     "_evidence": {
+        "ALLOWANCE": (inf, harm.test_a_winner_that_predicts_worse_gives_way),
+        "LEAST_LOPSIDEDNESS": (
+            0,
+            test_tolerances_that_differ_slightly_are_not_lopsided,
+        ),
         "FALSE_ALARMS": (0, harm.test_a_slight_curve_is_seen_as_bias),
         "SKEW_ERRORS": (0, test_symmetric_noise_is_not_called_skewed),
         "FEW_TIES": (0, test_a_few_ties_do_not_rule_out_a_band),
@@ -250,6 +282,7 @@ NEEDS = {
         "FIT_ERROR": (0, partial(harm.test_a_rounded_ramp_gets_its_band, 0.5)),
     },
     "_intervals": {
+        "UNEQUAL_SCALES": (1, test_mildly_unequal_tolerances_need_not_be_passed_again),
         "FOLDS": (2, test_refits_on_folds_have_nearly_the_errors_of_the_whole_fit),
         "MOST_BINS": (
             1,
@@ -264,6 +297,11 @@ NEEDS = {
             1,
             intervals.test_intervals_ignore_a_tolerance_that_the_errors_ignored,
         ),
+    },
+    "_linear": {
+        "UNEVEN_WIDTH": (0, partial(test_harmless_brackets_get_no_warning, 0.3, 0)),
+        "HARMLESS_SHARE": (0, partial(test_harmless_brackets_get_no_warning, 0, 5)),
+        "VISIBLE_MISS": (0, test_a_miss_by_a_trace_of_noise_gets_no_warning),
     },
     "_outliers": {
         "EXTREME_FEATURES": (
@@ -289,6 +327,9 @@ NEEDS = {
         ),
     },
     "_ridge": {
+        "ROWS_TO_SEARCH": (0, test_too_few_rows_for_each_unknown_are_not_searched),
+        "HUBER_MEDIANS": (1, test_without_a_search_the_cap_is_hubers),
+        "LEAST_CAP": (0, test_a_perfect_fit_has_a_cap_that_can_be_given_again),
         "LEAST_VARIANCE": (
             0,
             test_a_column_that_differs_from_another_by_rounding_is_no_unknown,
@@ -316,16 +357,6 @@ NEEDS = {
                 "mean_error",
                 0,
             ),
-        ),
-    },
-    "_search": {
-        "ROWS_TO_SEARCH": (0, test_too_few_rows_for_each_unknown_are_not_searched),
-        "HUBER_MEDIANS": (1, test_without_a_search_the_cap_is_hubers),
-        "LEAST_CAP": (0, test_a_perfect_fit_has_a_cap_that_can_be_given_again),
-        "ALLOWANCE": (inf, harm.test_a_winner_that_predicts_worse_gives_way),
-        "LEAST_LOPSIDEDNESS": (
-            0,
-            test_tolerances_that_differ_slightly_are_not_lopsided,
         ),
     },
     "_selection": {

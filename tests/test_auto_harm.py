@@ -332,8 +332,26 @@ def test_brackets_on_threads_leave_the_warning_filters_alone():
 
 @pytest.mark.parametrize("settings", [{"criterion": "mean_error"}, {"loss": "huber"}])
 def test_a_hard_band_on_noisy_brackets_warns(settings):
-    with pytest.warns(UserWarning, match="IntervalRegressor"):
+    with pytest.warns(UserWarning, match="IntervalRegressor") as caught:
         AutoTolerantRegressor(**settings).fit(x, **as_tolerance(*BOUNDS["censored"]))
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(("sign", "step"), [(1, 0), (-1, 0), (1, 0.1), (1, 0.5)])
+def test_tolerances_that_overlap_a_limit_do_not_flatten_the_fit(sign, step):
+    y = np.minimum(step * np.round(value / step) if step else value, 0)
+    sides = np.where(y[:, None] == 0, [0.5, np.inf], 0.5)
+    model = fit(sign * x, sign * y, tolerance=sides[:, ::sign])
+    bounds = np.c_[y - step / 2, np.where(y == 0, np.inf, y + step / 2)]
+    referee = IntervalRegressor(noise="normal").fit(x, bounds)
+    assert_allclose(model.coef_, referee.coef_, rtol=0.02)
+    assert model.summary().lower[1] < 1 < model.summary().upper[1]
+
+
+def test_tolerances_that_overlap_a_limit_are_kept_if_they_are_the_noise():
+    y = np.minimum(x[:, 0] + np.random.default_rng(1).uniform(-0.5, 0.5, len(x)), 1)
+    model = fit(x, y, tolerance=np.where(y[:, None] == 1, [0.5, np.inf], 0.5))
+    assert model.tau_ == 1 and abs(model.coef_[0] - 1) < 0.01
 
 
 def test_a_tobit_problem():

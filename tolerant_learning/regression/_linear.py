@@ -35,23 +35,30 @@ from ..band._problem import Problem, Solution, Start
 from ..band._solve import solve
 
 # %% auto #0
-__all__ = ['bracketed_share', 'misses_visibly', 'warn_if_doubtful', 'warn_if_biased', 'TolerantRegressor']
+__all__ = ['UNEVEN_WIDTH', 'HARMLESS_SHARE', 'VISIBLE_MISS', 'has_brackets', 'misses_visibly', 'warn_if_doubtful',
+           'warn_if_biased', 'LinearModel', 'TolerantRegressor']
 
-# %% ../../nbs/regression/01_linear.ipynb #c97a717f
-def bracketed_share(band: Readings, weight: Floats) -> float:
-    """Return the share of the weight on open sides and on uneven brackets."""
+# %% ../../nbs/regression/01_linear.ipynb #7df04302
+UNEVEN_WIDTH = 0.01
+HARMLESS_SHARE = 0.01
+
+
+def has_brackets(band: Readings, weight: Floats) -> bool:
+    """Whether enough of the weight is on open sides and on uneven brackets."""
     width = band.upper - band.lower
     uneven = np.isinf(band.lower) != np.isinf(band.upper)
     closed = np.isfinite(width) & (weight > 0)
     wide = closed & (width > 0)
     if wide.any() and 2 * len(np.unique(band.lower[wide])) <= wide.sum():
         usual = np.quantile(width[closed], 0.5, method="lower")
-        uneven |= closed & (abs(width - usual) > usual / 100)
-    return float(weight @ uneven / weight.sum())
+        uneven |= closed & (abs(width - usual) > UNEVEN_WIDTH * usual)
+    return bool(weight @ uneven / weight.sum() > HARMLESS_SHARE)
 
-# %% ../../nbs/regression/01_linear.ipynb #61c2ee3a
+# %% ../../nbs/regression/01_linear.ipynb #f716d7f6
+VISIBLE_MISS = 0.01  # Of the interquartile range of the edges.
+
+
 def misses_visibly(problem: Problem, solution: Solution) -> bool:
-    """Whether the fit misses a row by over 1% of the edges' interquartile range."""
     if not len(solution.support):
         return False
     # A thousand of the rows that pull are evidence enough, and X is not copied.
@@ -60,9 +67,9 @@ def misses_visibly(problem: Problem, solution: Solution) -> bool:
     # Distinct edges, since nearly all of the rows may share one limit.
     edges = np.unique(np.array(problem.band)[:, problem.weight > 0])
     low, high = np.quantile(edges[np.isfinite(edges)], [0.25, 0.75])
-    return bool(abs(gap).max() > (high - low) / 100)
+    return bool(abs(gap).max() > VISIBLE_MISS * (high - low))
 
-# %% ../../nbs/regression/01_linear.ipynb #e8186a21
+# %% ../../nbs/regression/01_linear.ipynb #0e6f32c6
 def warn_if_doubtful(problem: Problem, solution: Solution) -> None:
     if not solution.converged:
         warnings.warn(
@@ -85,8 +92,7 @@ def warn_if_doubtful(problem: Problem, solution: Solution) -> None:
 
 
 def warn_if_biased(problem: Problem, solution: Solution) -> None:
-    bracketed = bracketed_share(problem.band, problem.weight) > 0.01
-    if bracketed and misses_visibly(problem, solution):
+    if has_brackets(problem.band, problem.weight) and misses_visibly(problem, solution):
         warnings.warn(
             "With noise, a band's fit to brackets or open sides is biased. "
             "This fit misses some rows, so its slopes may be far too small. "
@@ -94,8 +100,22 @@ def warn_if_biased(problem: Problem, solution: Solution) -> None:
             stacklevel=3,
         )
 
-# %% ../../nbs/regression/01_linear.ipynb #14c9bf15
-class TolerantRegressor(Migrated, MultiOutputMixin, RegressorMixin, BaseEstimator):
+# %% ../../nbs/regression/01_linear.ipynb #7f2e1aa5
+class LinearModel(Migrated, RegressorMixin, BaseEstimator):
+    """What the two band regressors share."""
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Return `X @ coef_.T + intercept_`."""
+        rows = check_features(self, X, reset=False, sparse=True, float32=True)
+        return np.asarray(rows @ self.coef_.T + self.intercept_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class TolerantRegressor(MultiOutputMixin, LinearModel):
     """Linear regression that ignores errors inside a band.
 
     Minimises `sum(w * loss(max(|r| - tau * t, 0))) + alpha / 2 * |coef|²` exactly,
@@ -221,16 +241,6 @@ class TolerantRegressor(Migrated, MultiOutputMixin, RegressorMixin, BaseEstimato
             self.n_iter_, self.optimality_ = gather(n_iters), gather(optimalities)
             self.support_ = list(supports) if several else supports[0]
         return self
-
-    def predict(self, X: ArrayLike) -> Floats:
-        """Return `X @ coef_.T + intercept_`."""
-        rows = check_features(self, X, reset=False, sparse=True, float32=True)
-        return np.asarray(rows @ self.coef_.T + self.intercept_)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 # %% ../../nbs/regression/01_linear.ipynb #c0490a7c
 def _problems(

@@ -98,7 +98,7 @@ def stand_apart(sample: Sample, suspect: Any, sizes: Floats) -> bool:
         and not (exact and others.ties >= MOSTLY_TIED)
     )
 
-# %% ../../nbs/regression/04_outliers.ipynb #94255cfe
+# %% ../../nbs/regression/04_outliers.ipynb #8702ca8c
 AGREEMENT, FEW, DAMAGE = 0.9, 0.03, 1.25
 
 
@@ -126,7 +126,7 @@ def belong(sample: Sample, suspect: Any, sizes: Floats) -> bool:
             f"{share:.0%} of the rows lie far from the fit to the others. They agree "
             "with one another, so they were kept, and they move the fit a long way. "
             "Look for a curved relation, or a code for missing values in X.",
-            stacklevel=5,
+            stacklevel=6,
         )
     return share > FEW
 

@@ -54,31 +54,25 @@ def _labels(values: list[Any]) -> list[str]:
             break
     return labels
 
-# %% ../nbs/toolkit/03_widgets.ipynb #ae54fea7
+# %% ../nbs/toolkit/03_widgets.ipynb #37f14060
 def _slider(name: str, values: list[Any]) -> Any:
     if not values:
         raise ValueError(f"The slider {name!r} has no values.")
     return ipywidgets.SelectionSlider(options=list(zip(_labels(values), values)))
 
 
-def _position(name: str, slider: Any, value: Any) -> int:
+def _position(name: str, slider: Any, value: Any, or_nearest: bool = False) -> int:
     labels, values = zip(*slider.options)
     if value in values:
         return values.index(value)
-    for position, option in enumerate(values):
-        numbers = isinstance(option, _FLOAT) and isinstance(value, _FLOAT | int)
-        if numbers and isclose(option, value):
-            return position
+    numbers = [option for option in values if isinstance(option, Real)]
+    if numbers and isinstance(value, Real):
+        nearest = min(numbers, key=lambda number: abs(float(number) - float(value)))
+        if or_nearest or (isinstance(nearest, _FLOAT) and isclose(nearest, value)):
+            return values.index(nearest)
     raise ValueError(
         f"The slider {name!r} has no value {value}. It has {', '.join(labels)}."
     )
-
-
-def _start_position(name: str, slider: Any, value: Any) -> int:
-    numbers = [option for _, option in slider.options if isinstance(option, Real)]
-    if numbers and isinstance(value, Real) and value not in numbers:
-        value = min(numbers, key=lambda number: abs(float(number) - float(value)))
-    return _position(name, slider, value)
 
 # %% ../nbs/toolkit/03_widgets.ipynb #96b5fdeb
 _DPI = 100
@@ -111,7 +105,7 @@ _HIDE_DEAD_WIDGET = """<style>
 .jupyter-widgets.jp-OutputArea-output:not(:has(*)) { display: none; }
 </style>"""
 
-# %% ../nbs/toolkit/03_widgets.ipynb #c1ba309f
+# %% ../nbs/toolkit/03_widgets.ipynb #f8d3dd39
 class Explorer:
     """Sliders and the picture that they control. `explore` makes one.
 
@@ -124,12 +118,11 @@ class Explorer:
     """
 
     def __init__(
-        self, draw: Callable[..., Axes | Figure], sliders: dict[str, Any]
+        self, draw: Callable[..., Axes | Figure], sliders: dict[str, Any], caption: str
     ) -> None:
-        self.sliders, self._draw = sliders, draw
+        self.sliders, self._draw, self._caption = sliders, draw, caption
         self._error = ipywidgets.HTML()
         self._live_picture: Any = None  # Until it is shown.
-        self._caption = ""
         self.figure = _figure_of(draw(*(s.value for s in sliders.values())))
         for slider in sliders.values():
             slider.observe(self._redraw, "index")
@@ -250,7 +243,7 @@ def _frames(explorer: Explorer) -> str:
         f'<img src="{wide}" alt="{caption}"></picture></figure>\n```'
     )
 
-# %% ../nbs/toolkit/03_widgets.ipynb #94926be6
+# %% ../nbs/toolkit/03_widgets.ipynb #bcd2db4a
 def explore(
     draw: Callable[..., Axes | Figure],
     sliders: Mapping[str, Iterable[Any]],
@@ -287,9 +280,8 @@ def explore(
     for name, value in (start or {}).items():
         if name not in controls:
             raise ValueError(f"start names {name!r}. The sliders are {list(controls)}.")
-        controls[name].index = _start_position(name, controls[name], value)
-    explorer = Explorer(draw, controls)
-    explorer._caption = caption
+        controls[name].index = _position(name, controls[name], value, or_nearest=True)
+    explorer = Explorer(draw, controls, caption)
     if mode == "live" and not hasattr(get_ipython(), "kernel"):
         print(f"{caption} (Shown at {explorer._settings()}.)".strip())
         return explorer

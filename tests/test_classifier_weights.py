@@ -13,7 +13,7 @@ from tolerant_learning import (
     TolerantMLPClassifier,
     instability,
 )
-from tolerant_learning.stability import _inputs
+from tolerant_learning.stability import _logistic
 
 pytestmark = pytest.mark.filterwarnings("ignore:Training had not settled")
 TRAINED = [
@@ -45,7 +45,7 @@ def test_weights_equal_shuffled_copies_to_the_last_digit(model):
 def test_weighted_sums_equal_sums_over_copies_that_are_not_merged(
     model, hold, monkeypatch
 ):
-    monkeypatch.setattr(_inputs, "MAX_ENTRIES_TO_MERGE", 0)
+    monkeypatch.setattr(_logistic, "MAX_ENTRIES_TO_MERGE", 0)
     weighted = clone(model).fit(hold(X), y, sample_weight=TIMES)
     repeated = clone(model).fit(X[COPIES], y[COPIES])
     assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-5)

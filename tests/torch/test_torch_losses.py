@@ -334,3 +334,12 @@ def test_the_default_compiler_keeps_the_values_and_the_refusals():
     )
     with pytest.raises(ValueError, match="sigma must be positive"):
         value_and_slope(compiled, f, y, torch.tensor(0.0))
+
+
+@pytest.mark.parametrize(("name", "off"), [("NARROW", 1e-6), ("FAR", 1.0)])
+def test_accuracy_needs_the_constant(name, off, monkeypatch):
+    monkeypatch.setattr(f"tolerant_learning.torch._losses.{name}", off)
+    with pytest.raises(AssertionError):
+        test_value_and_gradients_are_accurate_at_any_distance_and_width(
+            "normal", "float32", 2e-5
+        )

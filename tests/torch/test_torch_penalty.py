@@ -194,3 +194,15 @@ def test_bad_arguments_are_named(change, error, message):
     x = torch.randn(5, 3, requires_grad=True)
     with pytest.raises(error, match=message):
         instability_penalty(**{"logits": 2 * x, "inputs": x, "lam": 1.0} | change)
+
+
+def test_a_confident_row_needs_the_floor(monkeypatch):
+    def slope():
+        weight = torch.ones(1, requires_grad=True)
+        rows = torch.tensor([200.0], requires_grad=True)
+        penalty = instability_penalty(weight * rows, rows, 1.0)
+        return torch.autograd.grad(penalty, weight)[0]
+
+    assert slope() == 0
+    monkeypatch.setattr("tolerant_learning.torch._penalty.LEAST_STEEPNESS", 0)
+    assert slope().isnan()

@@ -16,9 +16,10 @@ from .._checks import Floats, Indices
 from ._gradients import Boundary, derivatives
 
 # %% auto #0
-__all__ = ['Flips', 'length', 'dot', 'those_that_flip', 'joined', 'shortest', 'shorten', 'walk', 'down_the_margins',
-           'towards_other_rows', 'directions', 'look_around', 'gradient_from_labels', 'newton_step', 'turn', 'refine',
-           'first_flips', 'nearest_flips']
+__all__ = ['ROUGH', 'WORKING', 'FINE', 'KEPT_ROUGH', 'KEPT_WORKING', 'RIVALS', 'NEIGHBOURS', 'OBLIQUE_LINES', 'RADII', 'JUMP',
+           'STEP_SIZES', 'LEAST_GAIN', 'Flips', 'length', 'dot', 'those_that_flip', 'joined', 'shortest', 'shorten',
+           'walk', 'down_the_margins', 'towards_other_rows', 'directions', 'look_around', 'gradient_from_labels',
+           'newton_step', 'turn', 'refine', 'first_flips', 'nearest_flips']
 
 # %% ../../nbs/numerics/55_flip_search.ipynb #ebbdf05b
 class Flips(NamedTuple):
@@ -52,8 +53,12 @@ def shortest(flips: Flips, count: int = 1) -> Flips:
     rank = np.arange(len(rows)) - np.searchsorted(rows, rows)
     return Flips(rows[rank < count], flips.moves[order[rank < count]])
 
-# %% ../../nbs/numerics/55_flip_search.ipynb #149f2196
-def shorten(boundary: Boundary, flips: Flips, accuracy: float = 1e-7) -> Flips:
+# %% ../../nbs/numerics/55_flip_search.ipynb #3218020c
+ROUGH, WORKING, FINE = 0.02, 1e-7, 1e-13
+KEPT_ROUGH, KEPT_WORKING = 2, 4
+
+
+def shorten(boundary: Boundary, flips: Flips, accuracy: float) -> Flips:
     """Cut each move back to the boundary, to this relative accuracy."""
     rows, moves = flips
     low, high = np.zeros(len(rows)), np.ones(len(rows))
@@ -70,7 +75,10 @@ def shorten(boundary: Boundary, flips: Flips, accuracy: float = 1e-7) -> Flips:
         low[wide], high[wide] = cuts[each, first], cuts[each, first + 1]
     return Flips(rows, high[:, None] * moves)
 
-# %% ../../nbs/numerics/55_flip_search.ipynb #20cb806a
+# %% ../../nbs/numerics/55_flip_search.ipynb #bb554ae4
+RIVALS = 3
+
+
 def walk(boundary: Boundary, rows: Indices, rivals: Indices, scale: Floats) -> Flips:
     """Lower each row's margin over its rival until the answer changes."""
     moves, walking = np.zeros(scale.shape), np.arange(len(rows))
@@ -81,9 +89,8 @@ def walk(boundary: Boundary, rows: Indices, rivals: Indices, scale: Floats) -> F
         chosen = np.arange(len(walking)), rivals[walking]
         margin, gradient = margins[chosen][:, None], gradients[chosen]
         # The second term moves a row whose margin is exactly zero.
-        fall = 1.05 * abs(margin) + 1e-3 * length(
-            gradient * boundary.steps[rows[walking]]
-        )
+        per_step = length(gradient * boundary.steps[rows[walking]])
+        fall = 1.05 * abs(margin) + 1e-3 * per_step
         direction = -gradient * scale[walking] ** 2
         step = direction * fall / -dot(gradient, direction)
         trying = np.arange(len(walking))
@@ -102,7 +109,7 @@ def walk(boundary: Boundary, rows: Indices, rivals: Indices, scale: Floats) -> F
 
 def down_the_margins(boundary: Boundary, rows: Indices, estimates: Floats) -> Flips:
     """Walk towards the rivals whose linear `estimates` of the distance are least."""
-    nearest = np.argsort(estimates, axis=1)[:, :3]
+    nearest = np.argsort(estimates, axis=1)[:, :RIVALS]
     at, rank = np.nonzero(np.isfinite(np.take_along_axis(estimates, nearest, axis=1)))
     rows, rivals, first = rows[at], nearest[at, rank], rank == 0
     return joined(
@@ -110,37 +117,45 @@ def down_the_margins(boundary: Boundary, rows: Indices, estimates: Floats) -> Fl
         walk(boundary, rows[first], rivals[first], boundary.steps[rows[first]]),
     )
 
-# %% ../../nbs/numerics/55_flip_search.ipynb #bd180cfb
+# %% ../../nbs/numerics/55_flip_search.ipynb #08965381
+NEIGHBOURS = 3
+OBLIQUE_LINES = 16
+RADII = 1.5 * 0.8 ** np.arange(8)
+
+
 def towards_other_rows(boundary: Boundary, rows: Indices) -> Flips:
     points, labels = boundary.points, boundary.labels
     others = np.concatenate([np.flatnonzero(labels == k)[:1000] for k in set(labels)])
     apart = cdist(points[rows], points[others])
     apart[labels[rows, None] == labels[others]] = np.inf
-    nearest = others[np.argsort(apart, axis=1)[:, :3]]
+    nearest = others[np.argsort(apart, axis=1)[:, :NEIGHBOURS]]
     rows = np.repeat(rows, nearest.shape[1])
     return those_that_flip(boundary, rows, points[nearest.ravel()] - points[rows])
 
 
 def directions(n: int) -> Iterator[Floats]:
-    """Yield unit vectors: both ways along each axis, and along 16 fixed others."""
+    """Yield unit vectors: both ways along each axis, and along some fixed others."""
     axes = (np.eye(1, n, j)[0] for j in range(n))
-    for vector in chain(axes, np.random.default_rng(0).normal(size=(16, n))):
+    for vector in chain(axes, np.random.default_rng(0).normal(size=(OBLIQUE_LINES, n))):
         yield vector / length(vector)
         yield -vector / length(vector)
 
 
 def look_around(boundary: Boundary, rows: Indices, radius: Floats) -> Flips:
-    """Return each row's two shortest flips in the fixed directions."""
+    """Return each row's shortest flips in the fixed directions."""
     found = Flips(rows[:0], boundary.points[:0])
     n = boundary.points.shape[1]
     ways, per_call = directions(n), max(1, 2**17 // (n * len(rows)))
     while some := list(islice(ways, per_call)):
         moves = np.concatenate([radius * way for way in some])
         flips = those_that_flip(boundary, np.tile(rows, len(some)), moves)
-        found = shortest(joined(found, shorten(boundary, flips, 0.02)), 2)
+        found = shortest(joined(found, shorten(boundary, flips, ROUGH)), KEPT_ROUGH)
     return found
 
-# %% ../../nbs/numerics/55_flip_search.ipynb #0d09dffd
+# %% ../../nbs/numerics/55_flip_search.ipynb #f75070df
+JUMP = 0.01
+
+
 def gradient_from_labels(boundary: Boundary, flips: Flips) -> Floats:
     """Return a normal to the boundary at the end of each move."""
     rows, moves = flips
@@ -149,7 +164,7 @@ def gradient_from_labels(boundary: Boundary, flips: Flips) -> Floats:
     for j, step in enumerate(steps.T):
         shifted = moves.copy()
         shifted[:, j] += step
-        reached = shorten(boundary, Flips(rows, 1.1 * shifted)).moves
+        reached = shorten(boundary, Flips(rows, 1.1 * shifted), WORKING).moves
         gradient[:, j] = (1 - length(shifted) / length(reached))[:, 0] / step
     return gradient
 
@@ -163,7 +178,7 @@ def newton_step(boundary: Boundary, flips: Flips) -> Floats:
     to_zero = np.nan_to_num(to_zero, nan=np.inf)
     crossed = np.arange(len(rows)), to_zero.argmin(axis=1)
     gradient, curvature = gradients[crossed], curvatures[crossed]
-    if (jumps := to_zero[crossed] > 0.01).any():
+    if (jumps := to_zero[crossed] > JUMP).any():
         at_jumps = Flips(rows[jumps], moves[jumps])
         gradient[jumps], curvature[jumps] = gradient_from_labels(boundary, at_jumps), 0
     multiplier = -dot(moves, moves) / dot(moves, gradient)
@@ -172,37 +187,43 @@ def newton_step(boundary: Boundary, flips: Flips) -> Floats:
     step: Floats = (along_gradient * gradient - moves) / B
     return step
 
-# %% ../../nbs/numerics/55_flip_search.ipynb #7dffa0f2
+# %% ../../nbs/numerics/55_flip_search.ipynb #aad029f6
+STEP_SIZES = 4 * 0.5 ** np.arange(14)
+LEAST_GAIN = 1e-5
+
+
 def turn(boundary: Boundary, flips: Flips) -> Flips:
     """Return moves that are no longer, after one step along the boundary."""
     rows, moves = flips
     step, turned = newton_step(boundary, flips), moves.copy()
     gain = -dot(moves, step) / dot(moves, moves)
-    trying = np.flatnonzero(gain > 1e-6)
-    for size in 4 * 0.5 ** np.arange(14):
+    trying = np.flatnonzero(gain > LEAST_GAIN / 10)
+    for size in STEP_SIZES:
         trial = moves + size * step
         trial *= length(moves) / length(trial) / (1 + size * gain / 4)
         flipped = boundary.flips(rows[trying], trial[trying])
         turned[trying[flipped]] = trial[trying[flipped]]
         trying = trying[~flipped]
     changed = (turned != moves).any(axis=1)
-    turned[changed] = shorten(boundary, Flips(rows[changed], turned[changed])).moves
+    overshot = Flips(rows[changed], turned[changed])
+    turned[changed] = shorten(boundary, overshot, WORKING).moves
     return Flips(rows, turned)
 
 
 def refine(boundary: Boundary, flips: Flips) -> Flips:
     """Slide each move along the boundary, and keep each row's shortest."""
-    rows, moves = shorten(boundary, flips)
+    rows, moves = shorten(boundary, flips, WORKING)
     active = np.arange(len(rows))
     for _ in range(100):
         if not len(active):
             break
         before = length(moves[active])[:, 0]
         moves[active] = turn(boundary, Flips(rows[active], moves[active])).moves
-        active = active[length(moves[active])[:, 0] < (1 - 1e-5) * before]
-    return shortest(shorten(boundary, shortest(Flips(rows, moves), 4), 1e-13))
+        active = active[length(moves[active])[:, 0] < (1 - LEAST_GAIN) * before]
+    finalists = shortest(Flips(rows, moves), KEPT_WORKING)
+    return shortest(shorten(boundary, finalists, FINE))
 
-# %% ../../nbs/numerics/55_flip_search.ipynb #f4829653
+# %% ../../nbs/numerics/55_flip_search.ipynb #85af4d82
 def first_flips(boundary: Boundary, rows: Indices) -> Flips:
     """Return the starts for these rows, or refuse a model with no gradient."""
     margins, gradients, _ = derivatives(boundary, rows, 0 * boundary.points[rows])
@@ -218,7 +239,7 @@ def first_flips(boundary: Boundary, rows: Indices) -> Flips:
         flips = joined(flips, look_around(boundary, missing, radius))
     sloped = set(rows[slopes.any(axis=1)])
     if len(sloped) <= len(rows) / 2 and len(flips.rows):
-        at, moves = shorten(boundary, shortest(flips))
+        at, moves = shorten(boundary, shortest(flips), WORKING)
         near, nearer = (boundary.margins(at, (1 - e) * moves) for e in (2e-5, 1e-5))
         sloped |= set(at[(near != nearer).any(axis=1)])
     if len(sloped) <= len(rows) / 2:
@@ -228,7 +249,7 @@ def first_flips(boundary: Boundary, rows: Indices) -> Flips:
         )
     return flips
 
-# %% ../../nbs/numerics/55_flip_search.ipynb #1d1c67fb
+# %% ../../nbs/numerics/55_flip_search.ipynb #9a4d5bfa
 def nearest_flips(boundary: Boundary, rows: Indices) -> Floats:
     """Return the length of the shortest flip found for each of the rising `rows`."""
     # Where a margin is flat its step is NaN, which no test of progress accepts.
@@ -241,7 +262,7 @@ def nearest_flips(boundary: Boundary, rows: Indices) -> Floats:
                 "the search starts from them."
             )
         flips = refine(boundary, flips)
-        radii = np.outer(length(flips.moves), 1.5 * 0.8 ** np.arange(8))
-        others = look_around(boundary, np.repeat(rows, 8), radii.reshape(-1, 1))
+        radii = np.outer(length(flips.moves), RADII).reshape(-1, 1)
+        others = look_around(boundary, np.repeat(rows, len(RADII)), radii)
         flips = shortest(joined(flips, refine(boundary, others)))
         return boundary.distances(*flips)

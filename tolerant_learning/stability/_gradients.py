@@ -28,12 +28,14 @@ from tolerant_learning._checks import (
 )
 
 # %% auto #0
-__all__ = ['Function', 'column_difference', 'differences', 'is_numeric', 'Table', 'numerical_gradient', 'posterior_and_gradient',
-           'final_step', 'with_pairwise_scores', 'class_scores', 'furthest_accepted', 'Answers', 'Boundary',
-           'derivatives']
+__all__ = ['Function', 'SHARPER_BY', 'LARGEST_CHANGE', 'column_difference', 'differences', 'is_numeric', 'Table',
+           'numerical_gradient', 'posterior_and_gradient', 'final_step', 'with_pairwise_scores', 'class_scores',
+           'furthest_accepted', 'predicted_classes', 'Boundary', 'derivatives']
 
-# %% ../../nbs/numerics/53_gradients.ipynb #7dbb3b0b
+# %% ../../nbs/numerics/53_gradients.ipynb #e1adc914
 Function = Callable[[Floats], Floats]
+SHARPER_BY = 16
+LARGEST_CHANGE = 0.05
 
 
 def column_difference(f: Function, x: Floats, value: Floats) -> tuple[Floats, Floats]:
@@ -44,7 +46,7 @@ def column_difference(f: Function, x: Floats, value: Floats) -> tuple[Floats, Fl
     least = 4 * np.spacing(abs(x))  # A smaller step would be rounded away.
     step = np.maximum(relative_step * spread, least)
     size = np.maximum(abs(value).max(axis=1), 1)
-    allowed_change = np.minimum(16 * relative_step, 0.05) * size
+    allowed_change = np.minimum(SHARPER_BY * relative_step, LARGEST_CHANGE) * size
     while step.max() < root / 10 and abs(f(x + step) - value).max() < root**2:
         step *= 10
     for _ in range(16):
@@ -177,84 +179,68 @@ def furthest_accepted(
         limits[j] = good
     return limits
 
-# %% ../../nbs/numerics/53_gradients.ipynb #89ed4f4f
-class Answers:
-    """A classifier's answers at `points`, each of which stands in for a row of X."""
+# %% ../../nbs/numerics/53_gradients.ipynb #5937edd3
+def predicted_classes(classifier: Any, X: Any) -> Indices:
+    if not hasattr(classifier, "predict"):
+        return np.asarray(class_scores(classifier, X).argmax(axis=1))
+    with np.errstate(all="ignore"):
+        answers = np.asarray(classifier.predict(X))
+    if answers.ndim != 1:
+        raise ValueError("The classifier must predict one label for each row.")
+    return np.asarray((answers[:, None] == classifier.classes_).argmax(axis=1))
 
-    def __init__(self, classifier: Any, X: Any) -> None:
-        self._classifier, self.table = classifier, Table(X)
-        if time_types(X):  # Let the model check the dates' units while it can.
-            class_scores(classifier, X)
-        # Predicting first lets an unfitted classifier say so itself.
-        self.labels = self.predict(np.arange(len(self.table.values)), self.table.values)
-        pairwise = with_pairwise_scores(classifier)
-        self._scorer = classifier if pairwise is None else pairwise
-
-    def scores(self, rows: Indices, points: Floats) -> Floats:
-        return class_scores(self._scorer, self.table.with_values(rows, points))
-
-    def predict(self, rows: Indices, points: Floats) -> Indices:
-        """Return each answer's place among the classes."""
-        model, X = self._classifier, self.table.with_values(rows, points)
-        if not hasattr(model, "predict"):
-            return np.asarray(class_scores(model, X).argmax(axis=1))
-        with np.errstate(all="ignore"):
-            answers = np.asarray(model.predict(X))
-        if answers.ndim != 1:
-            raise ValueError("The classifier must predict one label for each row.")
-        return np.asarray((answers[:, None] == model.classes_).argmax(axis=1))
-
-    def accepts(self, point: Floats) -> bool:
-        try:
-            return bool(np.isfinite(self.scores(np.array([0]), point[None])).all())
-        except ValueError:
-            return False
-
-    def margins(self, rows: Indices, points: Floats) -> Floats:
-        """Return the lead of each row's own class, with a column for each rival."""
-        scores, own = self.scores(rows, points).astype(float), self.labels[rows, None]
-        if self._scorer is not self._classifier:
-            first, second = np.triu_indices(len(self._classifier.classes_), 1)
-            # A positive score favours the first class of its pair.
-            return np.asarray(scores * (first == own) - scores * (second == own))
-        return np.asarray(np.take_along_axis(scores, own, axis=1) - scores)
-
-# %% ../../nbs/numerics/53_gradients.ipynb #1ff08755
+# %% ../../nbs/numerics/53_gradients.ipynb #da8250a6
 class Boundary:
     """A classifier's answers, as seen from the rows of X."""
 
     def __init__(self, classifier: Any, X: Any) -> None:
-        self._answers = answers = Answers(classifier, X)
-        self._X = answers.table.values
-        rows = np.arange(len(self._X))
-        self.labels = answers.labels
-        scores = answers.scores(rows, self._X)
+        self._classifier, self._table = classifier, Table(X)
+        if time_types(X):  # Let the model check the dates' units while it can.
+            class_scores(classifier, X)
+        self._X = X = self._table.values
+        rows = np.arange(len(X))
+        # Predicting first lets an unfitted classifier say so itself.
+        self.labels = predicted_classes(classifier, self._table.with_values(rows, X))
+        self._pairwise = with_pairwise_scores(classifier)
+        scores = self._scores(rows, X)
         self.rivals = scores.shape[1]
-        steps, _ = differences(lambda Z: answers.scores(rows, Z), self._X, scores)
+        steps, _ = differences(partial(self._scores, rows), X, scores)
         self.unit = float(np.median(steps))
-        self.points, self.steps = self._X / self.unit, steps / self.unit
-        far = 1e12 * np.maximum(abs(self._X), 1e5 * steps).max(axis=0)
-        low, high = (
-            furthest_accepted(answers.accepts, self._X[0], f) for f in (-far, far)
-        )
-        self._low = np.minimum(low, self._X.min(axis=0))
-        self._high = np.maximum(high, self._X.max(axis=0))
+        self.points, self.steps = X / self.unit, steps / self.unit
+        far = 1e12 * np.maximum(abs(X), 1e5 * steps).max(axis=0)  # Past any search.
+        low, high = (furthest_accepted(self._accepts, X[0], f) for f in (-far, far))
+        self._range = np.minimum(low, X.min(axis=0)), np.maximum(high, X.max(axis=0))
+
+    def _scores(self, rows: Indices, points: Floats) -> Floats:
+        scorer = self._classifier if self._pairwise is None else self._pairwise
+        return class_scores(scorer, self._table.with_values(rows, points))
+
+    def _accepts(self, point: Floats) -> bool:
+        try:
+            return bool(np.isfinite(self._scores(np.array([0]), point[None])).all())
+        except ValueError:
+            return False
 
     def _moved(self, rows: Indices, moves: Floats) -> Floats:
         points = self._X[rows] + self.unit * np.nan_to_num(moves)
-        return np.asarray(points.clip(self._low, self._high))
+        return np.asarray(points.clip(*self._range))
 
     def flips(self, rows: Indices, moves: Floats) -> NDArray[np.bool_]:
         """Tell which of the moves change their row's answer."""
         if not len(rows):
             return np.zeros(0, dtype=bool)
-        return np.asarray(
-            self._answers.predict(rows, self._moved(rows, moves)) != self.labels[rows]
-        )
+        X = self._table.with_values(rows, self._moved(rows, moves))
+        return np.asarray(predicted_classes(self._classifier, X) != self.labels[rows])
 
     def margins(self, rows: Indices, moves: Floats) -> Floats:
         """Return the margins after the moves, with a column for each rival."""
-        return self._answers.margins(rows, self._moved(rows, moves))
+        scores = self._scores(rows, self._moved(rows, moves)).astype(float)
+        own = self.labels[rows, None]
+        if self._pairwise is None:
+            return np.asarray(np.take_along_axis(scores, own, axis=1) - scores)
+        first, second = np.triu_indices(len(self._classifier.classes_), 1)
+        # A positive score favours the first class of its pair.
+        return np.asarray(scores * (first == own) - scores * (second == own))
 
     def distances(self, rows: Indices, moves: Floats) -> Floats:
         """Return the lengths of the moves, once clipped, in the units of X."""

@@ -12,7 +12,7 @@ from scipy import stats
 from benchmarks.intervals import in_brackets
 from tolerant_learning import IntervalRegressor, censor
 from tolerant_learning.datasets import load_mroz
-from tolerant_learning.interval import _automatic, _errors, _newton
+from tolerant_learning.interval import _automatic, _errors, _solver
 
 MROZ, HOURS = load_mroz(return_X_y=True)
 EDUCATION_AND_CHILDREN, HOURS = np.asarray(MROZ)[:, [1, 5]], censor(HOURS, lower=0)
@@ -207,7 +207,7 @@ def test_fitting_on_the_rows_near_edges_changes_nothing(noise, monkeypatch):
     X = rng.normal(size=(6000, 3))
     y = np.round(X @ [3, -2, 1.3] + noise * rng.normal(size=len(X)))
     quick = IntervalRegressor(1).fit(X, y)
-    monkeypatch.setattr(_newton, "MANY_ROWS", inf)
+    monkeypatch.setattr(_solver, "MANY_ROWS", inf)
     plain = IntervalRegressor(1).fit(X, y)
     assert_allclose(quick.summary().to_frame(), plain.summary().to_frame(), 1e-4, 1e-7)
     assert_allclose(quick.log_likelihood_, plain.log_likelihood_, atol=1e-3)

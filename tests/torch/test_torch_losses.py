@@ -13,8 +13,8 @@ from torch.nn import functional
 
 from tolerant_learning._data import Readings
 from tolerant_learning.band._loss import excess, make_band, make_loss
-from tolerant_learning.interval._likelihood import row_terms
 from tolerant_learning.interval._noise import NOISES
+from tolerant_learning.interval._objective import row_terms
 from tolerant_learning.torch import band_loss, interval_loss
 
 each_loss = pytest.mark.parametrize("loss", ["squared", "absolute", "huber"])

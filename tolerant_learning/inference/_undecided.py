@@ -22,7 +22,7 @@ from tolerant_learning.linalg._tall import (
 # %% auto #0
 __all__ = ['DEPENDENT', 'SEPARATED', 'changes', 'unseen_changes', 'listed', 'Undecided', 'find_undecided', 'is_singular']
 
-# %% ../../nbs/numerics/72_undecided.ipynb #e6d5956b
+# %% ../../nbs/numerics/72_undecided.ipynb #7da8f758
 def changes(rows: Floats, directions: Floats, error: float) -> Any:
     """Whether each direction changes each row's fit, beyond a relative `error`."""
     return abs(rows @ directions) > error * (abs(rows) @ abs(directions))
@@ -39,9 +39,8 @@ def unseen_changes(
     length = np.hypot(spread, centre * np.sqrt(weight.sum()))
     length[length == 0] = 1
     stored = np.append(np.zeros(rows.ones), np.broadcast_to(design.stored, rows.n))
-    null = null_directions(R / length, np.maximum(rank_error(len(R), rows.m), stored))[
-        0
-    ]
+    errors = np.maximum(rank_error(len(R), rows.m), stored)
+    null = null_directions(R / length, errors)[0]
     # A column with only a trace of a part in a dependence has none.
     part = abs(null) * (spread / length)[:, None]
     null[(part < max(1e-7, error) * part.max(axis=0)) & (spread > 0)[:, None]] = 0

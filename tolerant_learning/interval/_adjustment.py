@@ -16,7 +16,7 @@ from .._data import Readings
 # %% auto #0
 __all__ = ['Adjustment', 'make_adjustment']
 
-# %% ../../nbs/interval/02_adjustment.ipynb #d7d96e9f
+# %% ../../nbs/interval/02_adjustment.ipynb #60f4cd1b
 class Adjustment(NamedTuple):
     """(p/2) log I(σ), averaged over closed and open rows. The default is none."""
 
@@ -27,10 +27,8 @@ class Adjustment(NamedTuple):
 
     def terms(self, sigma: float) -> tuple[float, float, float]:
         """Its value, and its first two derivatives in η when σ becomes σ/η."""
-        w, s = (
-            math.hypot(1, self.half_width / sigma),
-            math.hypot(1, self.spread / sigma),
-        )
+        w = math.hypot(1, self.half_width / sigma)
+        s = math.hypot(1, self.spread / sigma)
         u, v = 1 - w**-2, 1 - s**-2
         opened = self.unknowns / 2 * self.open_share
         closed = self.unknowns / 2 - opened

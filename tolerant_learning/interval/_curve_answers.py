@@ -36,7 +36,7 @@ def error_of_curve(
         degrees[rows] = np.where(known, found, 1.0)
     return values, error, degrees
 
-# %% ../../nbs/numerics/83_curve_answers.ipynb #8907da75
+# %% ../../nbs/numerics/83_curve_answers.ipynb #762ead52
 class NewReading(NamedTuple):
     """The error of the readings to be inverted."""
 
@@ -55,9 +55,8 @@ def reading_ends(
     rounding = new.step * max(special.ndtri(tail) / np.sqrt(12), tail - 0.5)
     median = new.sigma * new.noise.quantile(0.5)
     centre = values + median
-    return centre - np.hypot(median - low, rounding), centre + np.hypot(
-        high - median, rounding
-    )
+    below, above = np.hypot([median - low, high - median], rounding)
+    return centre - below, centre + above
 
 # %% ../../nbs/numerics/83_curve_answers.ipynb #b3cd5065
 def noise_table(values: Floats, scale: Floats) -> Floats:
@@ -66,7 +65,7 @@ def noise_table(values: Floats, scale: Floats) -> Floats:
     pairs = [(values[g].mean(), np.sqrt(np.mean(scale[g] ** 2))) for g in groups]
     return np.array(pairs).T
 
-# %% ../../nbs/numerics/83_curve_answers.ipynb #184703a5
+# %% ../../nbs/numerics/83_curve_answers.ipynb #c0f8ee7c
 HALVINGS = 64  # Beyond a double's digits, even for a point near the bracket's end at 0.
 
 
@@ -75,14 +74,12 @@ def boundary(holds: Callable[[Floats], Any], inside: Floats, outside: Floats) ->
     for _ in range(HALVINGS):
         middle = inside / 2 + outside / 2
         held = holds(middle)
-        inside, outside = (
-            np.where(held, middle, inside),
-            np.where(held, outside, middle),
-        )
+        inside = np.where(held, middle, inside)
+        outside = np.where(held, outside, middle)
     return inside
 
-# %% ../../nbs/numerics/83_curve_answers.ipynb #fdf309eb
-GRID = 2001
+# %% ../../nbs/numerics/83_curve_answers.ipynb #276707bb
+GRID = 2001  # As fine as a plot of the curve would be.
 WOBBLE = 1e-9  # Of the curve's size. A level stretch may waver by its rounding.
 
 

@@ -22,7 +22,7 @@ from ._scale import Spread
 __all__ = ['FURTHEST_SCORE', 'STEP', 'Distribution', 'clipped_mean', 'Model', 'mean_and_changes', 'mean_gradient',
            'average_derivatives', 'binary_columns', 'average_effects', 'prediction_ends', 'quantile_residuals']
 
-# %% ../../nbs/interval/05_distribution.ipynb #3bc6587a
+# %% ../../nbs/interval/05_distribution.ipynb #0e5632d6
 class Distribution:
     """The fitted distribution of the value behind each row's reading, in y's units.
 
@@ -35,12 +35,8 @@ class Distribution:
     def __init__(
         self, location: Floats, scale: Floats, noise: Noise, log: bool
     ) -> None:
-        self._location, self._scale, self._noise, self._log = (
-            location,
-            scale,
-            noise,
-            log,
-        )
+        self._location, self._scale = location, scale
+        self._noise, self._log = noise, log
 
     def cdf(self, v: ArrayLike) -> Floats:
         """Return the chance that the value is at most `v`."""
@@ -82,10 +78,8 @@ class Distribution:
         self, values: ArrayLike, name: str, one_row_broadcasts: bool = True
     ) -> Floats:
         options = {"ensure_2d": False, "ensure_all_finite": False}
-        numbers, m = (
-            check_numbers(np.atleast_1d(values), name, **options),
-            len(self._location),
-        )
+        numbers = check_numbers(np.atleast_1d(values), name, **options)
+        m = len(self._location)
         m = len(numbers) if m == 1 and one_row_broadcasts else m
         if numbers.shape not in [(1,), (m,)] or np.isnan(numbers).any():
             raise ValueError(
@@ -98,11 +92,10 @@ class Distribution:
         """The standard normal values that have the same share below them."""
         values = np.log(np.maximum(values, 0)) if self._log else values
         z = (values - self._location) / self._scale
-        return np.where(
-            np.isinf(z), z, self._noise.to_normal(np.clip(z, -1e100, 1e100))
-        )
+        scores = self._noise.to_normal(np.clip(z, -1e100, 1e100))
+        return np.where(np.isinf(z), z, scores)
 
-# %% ../../nbs/interval/05_distribution.ipynb #09404191
+# %% ../../nbs/interval/05_distribution.ipynb #4bec9b6e
 FURTHEST_SCORE = 37.0  # The last at which Φ is a normal float.
 
 
@@ -111,10 +104,8 @@ def clipped_mean(distribution: Distribution, limits: Readings) -> Floats:
     """The mean within `limits`, and its derivatives in the location and in log σ."""
     location, scale = distribution._location, distribution._scale
     noise, log = distribution._noise, distribution._log
-    a, b = (
-        np.clip(distribution._scores(v), -FURTHEST_SCORE, FURTHEST_SCORE)
-        for v in limits
-    )
+    ends = [distribution._scores(limit) for limit in limits]
+    a, b = np.clip(ends, -FURTHEST_SCORE, FURTHEST_SCORE)
     nodes, weights = gauss_legendre(128)
     found = np.empty((3, len(location)))
     for rows in blocks(len(location), len(nodes)):
@@ -129,9 +120,8 @@ def clipped_mean(distribution: Distribution, limits: Readings) -> Floats:
         else:
             slopes = np.exp(log_density)
             values = slopes * (location[rows, None] + deviations)
-        found[:, rows] = (
-            np.array([values, slopes, slopes * deviations]) @ weights * length
-        )
+        integrands = np.array([values, slopes, slopes * deviations])
+        found[:, rows] = integrands @ weights * length
     for limit, tail in zip(limits, [a, -b]):
         found[0] += np.where(np.isfinite(limit), limit, 0) * special.ndtr(tail)
     too_heavy = np.logical_not(noise.has_mean(scale if log else None))
@@ -139,7 +129,7 @@ def clipped_mean(distribution: Distribution, limits: Readings) -> Floats:
     found[:, too_heavy & (limits.upper == np.inf)] = np.inf
     return found
 
-# %% ../../nbs/interval/05_distribution.ipynb #e886c059
+# %% ../../nbs/interval/05_distribution.ipynb #c0ebd28e
 class Model(NamedTuple):
     """A fitted model's parameters."""
 
@@ -169,9 +159,8 @@ def mean_and_changes(model: Model, X: Any, limits: Readings) -> tuple[Floats, Fl
     for step in STEP * np.eye(len(model.noise.shape)):
         noise = replace(model.noise, shape=tuple(model.noise.shape - step))
         moved.append(model._replace(noise=noise))
-    changes = (
-        np.array([clipped_mean(m.distribution(X), limits) - here for m in moved]) / STEP
-    )
+    there = np.array([clipped_mean(m.distribution(X), limits) for m in moved])
+    changes = (there - here) / STEP
     changes[0] /= model.sigma
     changes[2:] *= -1  # The shape stepped down, so that a t noise keeps its mean.
     return here, changes
@@ -184,7 +173,7 @@ def mean_gradient(model: Model, X: Any, changes: Floats) -> Floats:
     parts = [in_location.sum()], in_location @ X, [in_scale.sum()], in_gamma
     return np.concatenate([*parts, [row.sum() for row in in_shape]])
 
-# %% ../../nbs/interval/05_distribution.ipynb #8096aeab
+# %% ../../nbs/interval/05_distribution.ipynb #1348c8f2
 def average_derivatives(
     model: Model, X: Any, limits: Readings
 ) -> tuple[Floats, Floats]:
@@ -198,9 +187,8 @@ def average_derivatives(
         raw = X @ spread.mix[:, c]
         varies = (spread.low[c] < raw) & (raw < spread.high[c])
         effects += gamma * mix * np.mean(varies * in_scale)
-        gradients += gamma * np.outer(
-            mix, mean_gradient(model, X, varies * changes[:, 2])
-        )
+        of_scale = mean_gradient(model, X, varies * changes[:, 2])
+        gradients += gamma * np.outer(mix, of_scale)
         gradients[:, 2 + n + c] += mix * np.mean(varies * in_scale)
     return effects, gradients
 
@@ -229,7 +217,7 @@ def average_effects(
             gradients[j] += sign * mean_gradient(model, changed, changes[:, 0])
     return effects, gradients
 
-# %% ../../nbs/interval/05_distribution.ipynb #b81264d8
+# %% ../../nbs/interval/05_distribution.ipynb #9c464acc
 def prediction_ends(
     fitted: Distribution,
     tail: float,
@@ -240,12 +228,9 @@ def prediction_ends(
     """An interval of the distribution, widened for the errors of the fit and of σ."""
     noise, scale, z = fitted._noise, fitted._scale[:, None], special.ndtri(tail)
     low, median, high = noise.quantile(np.array([1 - tail, 0.5, tail]))
-    of_noise = (
-        scale * [median - low, high - median] * special.stdtrit(noise_degrees, tail) / z
-    )
-    of_fit = (
-        error * special.stdtrit(degrees, tail) / z * (high - low) / 2 / noise.deviation
-    )
+    sides = np.array([median - low, high - median])
+    of_noise = scale * sides * special.stdtrit(noise_degrees, tail) / z
+    of_fit = error * special.stdtrit(degrees, tail) / z * sides.mean() / noise.deviation
     margin = np.hypot(of_noise, of_fit[:, None])
     centre = fitted._location[:, None] + np.nan_to_num(scale * median)
     return np.asarray(centre + margin * [-1, 1])

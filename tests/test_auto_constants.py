@@ -42,8 +42,9 @@ def test_the_quick_quantile_is_numpys(m):
 
 
 def test_rounding_error_is_not_searched_for_a_band():
-    X, _, coef = make_linear(200, 2, random_state=0)
-    assert len(fit(X, X @ coef).selection_["tau"]) == 1
+    for seed in range(10):  # In some, the fit happens to leave no error at all.
+        X, _, coef = make_linear(200, 2, random_state=seed)
+        assert len(fit(X, X @ coef).selection_["tau"]) == 1
 
 
 # The candidates

@@ -10,9 +10,8 @@ from scipy import sparse
 from sklearn.linear_model import LinearRegression
 
 from tolerant_learning import AutoTolerantRegressor, IntervalRegressor, datasets
-from tolerant_learning.band import _solve
 from tolerant_learning.datasets import make_linear, make_noise
-from tolerant_learning.regression import _ridge
+from tolerant_learning.regression import _ridge, _selection
 
 
 def fit(X, y, **arguments):
@@ -393,7 +392,7 @@ def test_the_shortcuts_for_long_tables_cost_little(noise, loss, monkeypatch):
     X, y, coef = make_linear(3000, 2, noise=noise, random_state=0)
     plain = AutoTolerantRegressor(loss=loss).fit(X, y)
     monkeypatch.setattr(_ridge, "MANY_ROWS", 600)
-    monkeypatch.setattr(_solve, "LEAST_ROWS", 1000)
+    monkeypatch.setattr(_selection, "MAX_PLAIN_ROWS", 1000)
     quick = AutoTolerantRegressor(loss=loss).fit(X, y)
     errors = plain.summary().std_error
     assert np.all(quick.summary().std_error < 2.5 * errors)

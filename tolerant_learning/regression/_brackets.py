@@ -44,7 +44,7 @@ def are_brackets(sample: Sample) -> bool:
         return False
     return not sample.closed.all() or are_bins(sample)
 
-# %% ../../nbs/numerics/45_brackets.ipynb #b03ffaf0
+# %% ../../nbs/numerics/45_brackets.ipynb #f90e5220
 EDGES = np.linspace(0, 1, 9)
 
 
@@ -52,12 +52,14 @@ def overstatement(
     sample: Sample, tau: float, step: float, fitted: Floats, sigma: float
 ) -> float:
     """By how much the open rows' bounds overstate the mean log-likelihood."""
-    reach = tau * sample.tolerance.min(axis=1)  # h
-    span = np.where(sample.closed, 0, np.maximum(2 * reach - step, 0))
-    side = np.where(np.isinf(sample.tolerance[:, 1]), 1, -1)
-    inside = reach + side * (fitted - sample.y)
-    logs = special.log_ndtr((inside[:, None] - span[:, None] * EDGES) / sigma)
-    return -sample.mean(np.log(np.exp(logs - logs[:, :1]).mean(axis=1)))
+    rows = ~sample.closed
+    below, above = sample.tolerance[rows].T
+    reach = tau * np.minimum(below, above)  # h
+    inside = reach + np.sign(above - below) * (fitted - sample.y)[rows]
+    edges = np.outer(np.maximum(2 * reach - step, 0), EDGES)  # From the bound inwards.
+    logs = special.log_ndtr((inside[:, None] - edges) / sigma)
+    ratios = np.exp(logs - logs[:, :1]).mean(axis=1)
+    return float(-sample.weight[rows] @ np.log(ratios) / sample.total)
 
 # %% ../../nbs/numerics/45_brackets.ipynb #bd15e523
 MULTIPLIERS = 2.0 ** (-np.arange(40) / 2)

@@ -17,7 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from tolerant_learning import TolerantRegressor, chebyshev_tolerance, tolerant_path
 from tolerant_learning.datasets import make_linear
-from tolerant_learning.path import _ties, _tolerant_path
+from tolerant_learning.path import _ties, _updates
 
 KINDS = ["gaussian", "integer", "binary", "dummy", "repeated", "low rank", "scales"]
 ALPHAS = [0, 1e-30, 1e-12, 1e-6, 1e-2, 1, 100]
@@ -115,11 +115,11 @@ def test_updates_find_the_same_breakpoints_and_do_most_of_the_work(monkeypatch, 
     X, y, _ = make_linear(600, 4, random_state=seed)
     steps = []
     monkeypatch.setattr(
-        _tolerant_path, "advance", lambda s: steps.append(1) or _ties.advance(s)
+        _updates, "advance", lambda s: steps.append(1) or _ties.advance(s)
     )
     fast = tolerant_path(X, y, alpha=1)
     assert len(steps) < 30
-    monkeypatch.setattr(_tolerant_path, "advance_many", lambda state: None)
+    monkeypatch.setattr(_updates, "advance_many", lambda state: None)
     slow = tolerant_path(X, y, alpha=1)
     # Matched by nearness, since rounding may yet record one breakpoint twice.
     for path, other in (fast, slow), (slow, fast):
@@ -131,7 +131,7 @@ def test_updates_find_the_same_breakpoints_and_do_most_of_the_work(monkeypatch, 
 def test_a_repeated_record_is_dropped_and_a_quick_move_is_kept():
     taus = np.array([0, 1, 1 + 1e-12, 2, 2 + 1e-12, 3])
     points = np.array([[0], [1], [1 + 1e-12], [2], [5], [6]])
-    kept_taus, kept_points = _tolerant_path.drop_repeats(taus, points)
+    kept_taus, kept_points = _updates.drop_repeats(taus, points)
     assert kept_taus.tolist() == np.delete(taus, 1).tolist()
     assert kept_points.tolist() == np.delete(points, 1, axis=0).tolist()
 
@@ -326,8 +326,8 @@ def test_the_progress_bar(verbose, capsys):
 
 
 def test_a_path_that_stalls_ends_with_a_warning(monkeypatch):
-    monkeypatch.setattr(_tolerant_path, "advance_many", lambda state: None)
-    monkeypatch.setattr(_tolerant_path, "advance", lambda state: True)
+    monkeypatch.setattr(_updates, "advance_many", lambda state: None)
+    monkeypatch.setattr(_updates, "advance", lambda state: True)
     with pytest.warns(ConvergenceWarning, match="did not end"):
         assert tolerant_path([[0], [0]], [0, 1]).tau_max == 0
 

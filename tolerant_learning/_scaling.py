@@ -16,8 +16,8 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from ._checks import Floats
 
 # %% auto #0
-__all__ = ['ROUNDING', 'blocks', 'dense', 'magnitude', 'centre', 'dense_moments', 'shift_full_columns', 'sparse_moments',
-           'column_moments', 'column_sizes', 'Rescaled', 'standardise', 'Standardised']
+__all__ = ['ROUNDING', 'CONSTANT', 'DISTANT', 'blocks', 'dense', 'magnitude', 'centre', 'dense_moments', 'shift_full_columns',
+           'sparse_moments', 'column_moments', 'column_sizes', 'Rescaled', 'standardise', 'Standardised']
 
 # %% ../nbs/numerics/03_scaling.ipynb #ecc3cc9e
 ROUNDING = float(np.finfo(np.float64).eps)
@@ -83,7 +83,10 @@ def sparse_moments(X: Any, share: Floats) -> tuple[Floats, Floats]:
     mean, variance = mean_variance_axis(X, axis=0, weights=share)
     return offset + mean * unit, np.sqrt(variance) * unit
 
-# %% ../nbs/numerics/03_scaling.ipynb #0efb6731
+# %% ../nbs/numerics/03_scaling.ipynb #7bce5a72
+CONSTANT = 8 * ROUNDING
+
+
 def column_moments(X: Any, weight: Floats | None = None) -> tuple[Floats, Floats]:
     """Return each column's weighted mean and standard deviation."""
     weight = np.ones(X.shape[0]) if weight is None else weight
@@ -91,7 +94,7 @@ def column_moments(X: Any, weight: Floats | None = None) -> tuple[Floats, Floats
         X, weight = X[np.flatnonzero(weight)], weight[weight > 0]
     moments = sparse_moments if sparse.issparse(X) else dense_moments
     mean, spread = moments(X, weight / weight.sum())
-    return mean, np.where(spread > 8 * ROUNDING * abs(mean), spread, 0.0)
+    return mean, np.where(spread > CONSTANT * abs(mean), spread, 0.0)
 
 
 def column_sizes(mean: Floats, spread: Floats, fit_intercept: bool = True) -> Floats:
@@ -142,7 +145,10 @@ def standardise(
     tall = X.shape[0] >= X.shape[1]
     return Rescaled(X, size) if tall else X / size, np.zeros(len(size)), size
 
-# %% ../nbs/numerics/03_scaling.ipynb #6259e0d4
+# %% ../nbs/numerics/03_scaling.ipynb #fd9654b8
+DISTANT = 1e3
+
+
 class Standardised:
     """The varying columns of `X`, acting as if they had mean 0 and variance 1."""
 
@@ -154,7 +160,7 @@ class Standardised:
         self._kept = np.flatnonzero(spread)
         self._spread = spread[self._kept, None]
         self.shape = (X.shape[0], len(self._kept))
-        distant = (spread > 0) & (abs(self._mean) / 1e3 > spread)
+        distant = (spread > 0) & (abs(self._mean) / DISTANT > spread)
         shift = np.where(distant, self._mean, 0.0)
         if distant.any() and sparse.issparse(X):
             ones = sparse.csr_array(np.ones((X.shape[0], 1)))

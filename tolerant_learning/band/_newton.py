@@ -26,8 +26,9 @@ from tolerant_learning.linalg._wide import (
 )
 
 # %% auto #0
-__all__ = ['FLAT', 'PATIENCE', 'MAX_ITER', 'largest_fitted_edge', 'RowState', 'step_length', 'Descent', 'descend',
-           'least_squares_start', 'sample_start', 'first_guess', 'screened_start', 'continuation', 'minimise', 'newton']
+__all__ = ['FLAT', 'STALLED', 'OPTIMAL', 'ITERATIVE_ERROR', 'FAR', 'PATIENCE', 'MAX_ITER', 'largest_fitted_edge', 'RowState',
+           'step_length', 'Descent', 'descend', 'least_squares_start', 'sample_start', 'first_guess', 'screened_start',
+           'continuation', 'minimise', 'newton']
 
 # %% ../../nbs/numerics/24_newton.ipynb #0c138190
 def largest_fitted_edge(prediction: Floats, band: Readings) -> float:
@@ -41,29 +42,23 @@ def largest_fitted_edge(prediction: Floats, band: Readings) -> float:
     fitted = np.minimum(size[rows], abs(edge))[touching]
     return float(fitted.max(initial=4))
 
-# %% ../../nbs/numerics/24_newton.ipynb #97951812
+# %% ../../nbs/numerics/24_newton.ipynb #34c65be1
 class RowState:
     """Each row's prediction, slope and curvature at one iterate."""
 
     def __init__(self, problem: Problem, prediction: Floats) -> None:
         self.problem, self.prediction = problem, prediction
         self.slope = problem.loss.slope(excess(prediction, problem.band))
-        largest = max(
-            largest_fitted_edge(prediction, problem.band),
-            self.slope.max() - self.slope.min(),
-        )
-        self.rounding = 4 * ROUNDING * largest
+        edge = largest_fitted_edge(prediction, problem.band)
+        self.rounding = 4 * ROUNDING * max(edge, self.slope.max() - self.slope.min())
         self.curved = problem.loss.curvature(prediction, problem.band, self.rounding)
 
     def crossing(self, move: Floats) -> Indices:
         """The rows that `move` carries on to another piece of their loss."""
         band, loss = self.problem.band, self.problem.loss
-        expected = self.curved * move
         reached = loss.slope(excess(self.prediction + move, band))
-        error = abs(reached - self.slope - expected)
-        rows = np.flatnonzero(error > 2 * self.rounding)
-        allowed = 2 * self.rounding + 4 * ROUNDING * abs(expected[rows])
-        return np.asarray(rows[error[rows] > allowed])
+        error = abs(reached - self.slope - self.curved * move)
+        return np.flatnonzero(error > 2 * self.rounding)
 
 # %% ../../nbs/numerics/24_newton.ipynb #97413cee
 FLAT = 1e-6
@@ -94,7 +89,10 @@ def step_length(
 
     return line_search(derivative, kinks(start, speed, band, loss.delta), far, level)
 
-# %% ../../nbs/numerics/24_newton.ipynb #40cce818
+# %% ../../nbs/numerics/24_newton.ipynb #9df594a9
+STALLED, OPTIMAL, ITERATIVE_ERROR = 0.5, 1e-6, 1e-9
+
+
 class Descent(NamedTuple):
     """Where a run of Newton steps ended."""
 
@@ -105,7 +103,7 @@ class Descent(NamedTuple):
     optimality: float
     converged: bool
 
-# %% ../../nbs/numerics/24_newton.ipynb #e09800f7
+# %% ../../nbs/numerics/24_newton.ipynb #13304a6f
 def descend(
     problem: Problem,
     design: Design,
@@ -129,11 +127,11 @@ def descend(
         g = gradient(design, theta, force, stiffness)
         sizes.append(size := float(np.linalg.norm(g / design.scale)))
         forces = float(np.sqrt(force @ state.slope))
-        noise = (1e-14 if design.exact else 1e-9) * forces
+        noise = (1e-14 if design.exact else ITERATIVE_ERROR) * forces
         goal = noise + state.rounding * np.sqrt(weight @ state.curved) / 4
         done = size <= goal and (n_settled > 0 or not design.exact)
         progress = size / sizes[-2] if n_iter and sizes[-2] else 1.0
-        stalled = design.exact and n_settled > 1 and progress > 0.5
+        stalled = design.exact and n_settled > 1 and progress > STALLED
         if done or stalled or (n_iter and size < enough) or n_iter == max_iter:
             break
 
@@ -152,20 +150,22 @@ def descend(
         problem.on_step()
     typical = min(1, problem.loss.delta)
     optimality = float(size / np.sqrt(typical**2 * weight.sum() + forces**2))
-    converged = done or (stalled and optimality < 1e-6)
+    converged = done or (stalled and optimality < OPTIMAL)
     return Descent(theta, state, n_iter, size, optimality, bool(converged))
 
-# %% ../../nbs/numerics/24_newton.ipynb #1dcc8c71
+# %% ../../nbs/numerics/24_newton.ipynb #f96da2c3
+FAR = (
+    1e3  # In standard units, an edge or a fit this far off says nothing of the answer.
+)
+
+
 def least_squares_start(problem: Problem, design: Design) -> Floats:
     """Ridge regression on the middle of each interval, or on its finite edge."""
     nearest = np.clip(0, *problem.band)
-    # In standard units, an edge or an outlier this far away says nothing about the fit.
-    edges = [
-        np.where(abs(edge - nearest) < 1e3, edge, nearest) for edge in problem.band
-    ]
-    target = (edges[0] + edges[1]) / 2
+    near = abs(np.array(problem.band) - nearest) < FAR
+    target = np.where(near, problem.band, nearest).mean(axis=0)
     if problem.loss != SQUARED:
-        target = np.clip(target, -1e3, 1e3)
+        target = np.clip(target, -FAR, FAR)
     pull = design.pull(problem.weight * target)
     leeway = 0 if design.exact else np.linalg.norm(pull / design.scale) / 20
     return design.factor(problem.weight)(pull, float(leeway))
@@ -180,13 +180,14 @@ def sample_start(problem: Problem, design: Design) -> Floats:
     found = descend(sample, small, least_squares_start(sample, small), 1.0, 2)
     return design.encode(*small.decode(found.theta))
 
-# %% ../../nbs/numerics/24_newton.ipynb #2ad914a0
+# %% ../../nbs/numerics/24_newton.ipynb #fe2ddfbb
 def first_guess(problem: Problem, design: Design, start: Start | None) -> Floats:
     """The warm `start` if it is usable, and otherwise a cold one."""
     if start is not None:
         theta = design.encode(*start)
         # From far beyond the targets, a fit could stay on a flat ray and lose digits.
-        if np.linalg.norm(theta * design.scale) < 1e4 * np.sqrt(problem.weight.sum()):
+        size = np.linalg.norm(theta * design.scale) / np.sqrt(problem.weight.sum())
+        if size < 10 * FAR:
             return theta
     m, n = problem.X.shape
     if m <= n and problem.alpha > 0:

@@ -30,10 +30,10 @@ from tolerant_learning.linalg._tall import (
 )
 
 # %% auto #0
-__all__ = ['PIVOT_RANGE', 'MAX_FACTORED_SIDE', 'MAX_INDEX', 'RowSpace', 'inner_products', 'by_cholesky', 'by_qr', 'row_space',
-           'WideDesign', 'SparseRows', 'shortest_equivalent', 'conjugate_gradients', 'IterativeDesign',
-           'FactoredDesign', 'factored_side', 'correlation_index', 'suits_single_precision', 'IllConditioned',
-           'SinglePrecisionRows', 'SinglePrecisionDesign']
+__all__ = ['PIVOT_RANGE', 'DAMPING', 'MAX_FACTORED_SIDE', 'ENTRY_RANGE', 'MAX_INDEX', 'FLAT_RESPONSE', 'RowSpace',
+           'inner_products', 'by_cholesky', 'by_qr', 'row_space', 'WideDesign', 'SparseRows', 'shortest_equivalent',
+           'conjugate_gradients', 'IterativeDesign', 'FactoredDesign', 'factored_side', 'correlation_index',
+           'suits_single_precision', 'IllConditioned', 'SinglePrecisionRows', 'SinglePrecisionDesign']
 
 # %% ../../nbs/numerics/12_wide.ipynb #43c412c0
 class RowSpace(NamedTuple):
@@ -202,7 +202,10 @@ def conjugate_gradients(
         previous = current
     return step, max_iter
 
-# %% ../../nbs/numerics/12_wide.ipynb #32419b31
+# %% ../../nbs/numerics/12_wide.ipynb #f1f80e24
+DAMPING = 1e-13
+
+
 class IterativeDesign(SparseRows):
     """Conjugate-gradient solves for sparse X of any size."""
 
@@ -229,7 +232,7 @@ class IterativeDesign(SparseRows):
 
     def factor(self, curvature: Floats, stiffness: float = 1.0) -> Solve:
         scale = self.scale
-        damping = stiffness * self.penalty + 1e-13 * scale**2
+        damping = stiffness * self.penalty + DAMPING * scale**2
         rows = self.by_length[(curvature > 0)[self.by_length]]
         curved, curvature = self.restricted(rows), curvature[rows]
 
@@ -272,15 +275,15 @@ class FactoredDesign(SparseRows):
 
         return solve
 
-# %% ../../nbs/numerics/12_wide.ipynb #a20848ff
-MAX_FACTORED_SIDE = 10_000
+# %% ../../nbs/numerics/12_wide.ipynb #35842d42
+MAX_FACTORED_SIDE, ENTRY_RANGE = 10_000, 1e3
 
 
 def factored_side(X: Any) -> int:
     """The side of the Gram matrix, of rows or of columns, that a direct solve needs."""
     (m, n), sizes = X.shape, abs(X.data[X.data != 0])
     # Inner products of rows would lose small columns beside much larger ones.
-    by_rows = m < n and len(sizes) > 0 and sizes.max() < 1e3 * np.median(sizes)
+    by_rows = m < n and len(sizes) > 0 and sizes.max() < ENTRY_RANGE * np.median(sizes)
     return int(m if by_rows else n)
 
 # %% ../../nbs/numerics/12_wide.ipynb #fcefc979
@@ -337,7 +340,10 @@ class SinglePrecisionRows(Products):
             self.order[down], self.order[up] = self.order[up], self.order[down]
         return self.copy[:count], curvature[self.order[:count]].astype(np.float32)
 
-# %% ../../nbs/numerics/12_wide.ipynb #2727b8f4
+# %% ../../nbs/numerics/12_wide.ipynb #253ec197
+FLAT_RESPONSE = 100  # A longer answer to a probe of unit length shows a flat direction.
+
+
 class SinglePrecisionDesign(SinglePrecisionRows):
     """Conjugate-gradient solves for dense X with many columns."""
 
@@ -371,5 +377,5 @@ class SinglePrecisionDesign(SinglePrecisionRows):
             return
         probe = np.random.default_rng(0).normal(size=len(self.scale))
         step = self.factor(curvature)(probe * self.scale, 0) * self.scale
-        if np.linalg.norm(step) > 100 * np.linalg.norm(probe):
+        if np.linalg.norm(step) > FLAT_RESPONSE * np.linalg.norm(probe):
             raise IllConditioned

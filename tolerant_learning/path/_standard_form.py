@@ -17,8 +17,8 @@ from ..band._problem import Data
 from ..linalg._tall import column_basis
 
 # %% auto #0
-__all__ = ['Mask', 'Edges', 'distinct_rows', 'merge_rows', 'independent_columns', 'shortest_map', 'whiten', 'floor_penalty',
-           'Coordinates', 'make_coordinates', 'make_edges']
+__all__ = ['Mask', 'LEAST_PENALTY', 'Edges', 'distinct_rows', 'merge_rows', 'independent_columns', 'shortest_map', 'whiten',
+           'floor_penalty', 'Coordinates', 'make_coordinates', 'make_edges']
 
 # %% ../../nbs/numerics/30_standard_form.ipynb #ac823451
 Mask = NDArray[np.bool_]
@@ -90,14 +90,17 @@ def whiten(X: Floats, penalty: Floats) -> tuple[Floats, Floats, Floats]:
     T = solve_triangular(R, np.eye(len(R))) / size[:, None]
     return stacked[: len(X)], stacked[len(X) :], T
 
-# %% ../../nbs/numerics/30_standard_form.ipynb #aa3b3b69
+# %% ../../nbs/numerics/30_standard_form.ipynb #13c9dd57
+LEAST_PENALTY = 1e-8  # The square root of the least curvature that rounding leaves.
+
+
 def floor_penalty(penalty: Floats) -> Floats:
     """Raise a penalty that rounding would hide to the least that it does not."""
     if not penalty.any():
         return penalty[:0]
-    raised: Floats = penalty * max(1, 1e-8 / np.abs(penalty).max())
-    if np.linalg.svd(raised, compute_uv=False)[-1] < 1e-10:
-        return np.vstack([raised, 1e-10 * np.eye(len(raised))])
+    raised: Floats = penalty * max(1, LEAST_PENALTY / np.abs(penalty).max())
+    if np.linalg.svd(raised, compute_uv=False)[-1] < (least := LEAST_PENALTY / 100):
+        return np.vstack([raised, least * np.eye(len(raised))])
     return raised
 
 # %% ../../nbs/numerics/30_standard_form.ipynb #f5657ba6

@@ -17,9 +17,12 @@ from ._lemma import first_arrival, regress
 from ._standard_form import Edges, Mask
 
 # %% auto #0
-__all__ = ['TIE', 'ActiveSVD', 'newton_step', 'search_line', 'minimise_squares', 'PathState', 'advance']
+__all__ = ['LEAST_EIGENVALUE', 'TIE', 'ActiveSVD', 'newton_step', 'search_line', 'minimise_squares', 'PathState', 'advance']
 
-# %% ../../nbs/numerics/31_ties.ipynb #23fdf065
+# %% ../../nbs/numerics/31_ties.ipynb #9f9cddaa
+LEAST_EIGENVALUE = 1e-9  # Below it, the rounding of the updates to H would show.
+
+
 class ActiveSVD:
     """The singular values and right singular vectors of the active rows of Z."""
 
@@ -36,7 +39,7 @@ class ActiveSVD:
         self.hessian += (rows.T * np.where(active[changed], 1, -1)) @ rows
         self.active = active.copy()
         squares, V = np.linalg.eigh(self.hessian)
-        if squares[0] > 1e-9:
+        if squares[0] > LEAST_EIGENVALUE:
             self.factors = np.sqrt(squares), V
             return self.factors
         # The zero rows see to it that every singular vector is returned.

@@ -279,7 +279,7 @@ NEEDS = {
     },
 }
 # These decide no result. Nor do the limits on size and steps, which start with MAX.
-OTHERS = {"ROUNDING", "PATIENCE", "INNER_SIZE", "FREE", "UNRESOLVED"}
+OTHERS = {"ROUNDING", "PATIENCE", "INNER_SIZE", "SMALL", "NARROW", "FREE", "UNRESOLVED"}
 
 
 @pytest.mark.parametrize(

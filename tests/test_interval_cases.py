@@ -12,7 +12,7 @@ from scipy import stats
 from benchmarks.intervals import in_brackets
 from tolerant_learning import IntervalRegressor, censor
 from tolerant_learning.datasets import load_mroz
-from tolerant_learning.interval import _automatic, _errors, _solver
+from tolerant_learning.interval import _automatic, _solver
 
 MROZ, HOURS = load_mroz(return_X_y=True)
 EDUCATION_AND_CHILDREN, HOURS = np.asarray(MROZ)[:, [1, 5]], censor(HOURS, lower=0)
@@ -65,10 +65,9 @@ def test_a_quiet_line_read_at_ten_settings(repeats, step):
     assert np.mean(hits) >= 0.95
 
 
-def test_without_the_profile_repeats_are_too_sure(monkeypatch):
-    monkeypatch.setattr(_errors, "UNCERTAIN", inf)
+def test_a_million_repeats_leave_the_interval_as_wide_as_the_lines_that_fit():
     model = IntervalRegressor(1, weight_kind="counts")
-    assert model.fit([[0], [1]], [10, 13], [1e6, 1e6]).summary().lower[1] > 2.3
+    assert model.fit([[0], [1]], [10, 13], [1e6, 1e6]).summary().lower[1] < 2.05
 
 
 def test_two_rows_that_agree_are_not_a_finding():

@@ -17,8 +17,8 @@ from .._checks import Floats, Indices
 from ..linalg._tall import SAFE, null_directions, safe_cholesky
 
 # %% auto #0
-__all__ = ['FIRST_POWER', 'POWERS', 'NO_AGREEMENT', 'USABLE', 'AMPLE', 'LEAST_ERROR', 'JAC_ERROR', 'MARGIN', 'JAC_TOLERANCE',
-           'Model', 'difference', 'derivative', 'length', 'jacobian', 'check_jacobian', 'redundant']
+__all__ = ['FIRST_POWER', 'POWERS', 'MARGIN', 'USABLE', 'AMPLE', 'LEAST_ERROR', 'JAC_ERROR', 'JAC_TOLERANCE', 'Model',
+           'difference', 'derivative', 'length', 'jacobian', 'check_jacobian', 'redundant']
 
 # %% ../../nbs/numerics/80_curve_model.ipynb #9a58e4cb
 @dataclass(frozen=True)
@@ -98,10 +98,10 @@ def difference(
                 return slope
     return np.zeros_like(values)
 
-# %% ../../nbs/numerics/80_curve_model.ipynb #5f5ade13
+# %% ../../nbs/numerics/80_curve_model.ipynb #233833f7
 FIRST_POWER = -6  # Near the cube root of rounding, which suits a central difference.
 POWERS = 25  # Tried on either side, for a parameter that is far from its own scale.
-NO_AGREEMENT = 0.1  # Slopes that differ by more than this share are not a derivative.
+MARGIN = 10  # An estimate of an error may be this many times too small.
 USABLE = 1e-4  # After so small an error, we try only one more power on either side.
 AMPLE = 1e-8  # The error bars keep more digits than a summary shows.
 LEAST_ERROR = 1e-10  # Two differences may agree better by luck, but are no more exact.
@@ -120,7 +120,8 @@ def derivative(
             slopes[power] = difference(model, params, values, j, step)
         return slopes[power]
 
-    best, least, distance_of_best = np.zeros_like(values), NO_AGREEMENT, 0
+    # A slope whose error may be as large as itself is no derivative.
+    best, least, distance_of_best = np.zeros_like(values), 1 / MARGIN, 0
     for distance in range(POWERS):
         if least < USABLE and distance > distance_of_best + 1:
             break
@@ -153,8 +154,7 @@ def jacobian(model: Model, params: Floats, values: Floats) -> tuple[Floats, Floa
     )
     return np.array(columns).T, np.array(errors)
 
-# %% ../../nbs/numerics/80_curve_model.ipynb #d7bccec7
-MARGIN = 10  # An estimate of an error may be this many times too small.
+# %% ../../nbs/numerics/80_curve_model.ipynb #d4608b0e
 JAC_TOLERANCE = 0.01  # A standard error that is off by less is harmless.
 
 

@@ -408,7 +408,7 @@ NEEDS = {
             ),
         ),
         "ACCURACY": (1e-3, weibull_lives),
-        "FORECAST": (inf, weibull_lives),
+        "IDLE": (inf, weibull_lives),
         "DISTANT": (1e300, test_an_open_side_may_be_written_as_a_huge_number),
         "ENOUGH": (inf, test_a_departure_is_fitted_to_a_small_part_of_a_standard_error),
     },

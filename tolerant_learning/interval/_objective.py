@@ -117,7 +117,7 @@ class Iterate(NamedTuple):
     noise: Noise
     gamma: Floats = np.zeros(0)  # The slopes of log σ.
 
-# %% ../../nbs/numerics/61_objective.ipynb #751e60b4
+# %% ../../nbs/numerics/61_objective.ipynb #c60bb394
 @dataclass(frozen=True)
 class Objective:
     """Minus the log-likelihood, with the adjustment and the ridge."""
@@ -170,7 +170,7 @@ class Objective:
 
     def adjustment_at(self, point: Iterate, terms: Terms) -> Adjustment:
         unknowns, half_width, spread, _ = self.adjustment
-        if not (unknowns and self.is_open.any()):
+        if not (unknowns and np.count_nonzero(self.is_open)):
             return self.adjustment
         closed, opened = self.weight_by_kind
         # With less evidence than unknowns, the closed rows' part of the adjustment

@@ -32,7 +32,7 @@ from tolerant_learning.interval._objective import (
 from ..linalg._tall import TallDesign, least_squares
 
 # %% auto #0
-__all__ = ['MAX_GAMMA', 'LENGTHS', 'MAX_ITER', 'ACCURACY', 'FORECAST', 'MANY_ROWS', 'DISTANT', 'ENOUGH', 'working_curvature',
+__all__ = ['MAX_GAMMA', 'LENGTHS', 'MAX_ITER', 'ACCURACY', 'IDLE', 'MANY_ROWS', 'DISTANT', 'ENOUGH', 'working_curvature',
            'room_to_move', 'noise_step', 'Step', 'newton_step', 'advance', 'line_search', 'Fitted', 'minimise',
            'without_noise', 'by_way_of', 'on_rows_near_edges', 'without_distant_edges', 'middles', 'count_unknowns',
            'make_objective', 'minimise_with_ridge', 'solve', 'check_decidable', 'fit_soft_band', 'with_scale_columns',
@@ -137,7 +137,7 @@ def line_search(
             break
     return trial, terms
 
-# %% ../../nbs/numerics/63_solver.ipynb #6d66d6f3
+# %% ../../nbs/numerics/63_solver.ipynb #395a3c1c
 class Fitted(NamedTuple):
     objective: Objective
     point: Iterate
@@ -154,7 +154,7 @@ MAX_ITER = 300
 
 
 ACCURACY = 1e-11  # A step that promises less than this for each row is the last.
-FORECAST = 1e-3  # Of that: a next step that is forecast to promise less is left.
+IDLE = 1e-3  # Of that. A step that promises less is not even taken.
 
 
 def minimise(
@@ -162,8 +162,8 @@ def minimise(
 ) -> Fitted:
     """Descend from `point`, whose `terms` may be known."""
     terms = objective.terms(point) if terms is None else terms
-    accuracy = max(ACCURACY * float(objective.weight.sum()), objective.accuracy)
-    previous = 0.0
+    finest = ACCURACY * float(objective.weight.sum())
+    accuracy, previous = max(finest, objective.accuracy), 0.0
     for _ in range(MAX_ITER):
         if noiseless := without_noise(objective, point):
             return noiseless
@@ -173,11 +173,11 @@ def minimise(
         value = objective.value(point, terms, adjustment)
         step = newton_step(objective, point, terms, adjustment)
         objective.on_step()
-        if step.decrement <= accuracy * ACCURACY:  # It would change no digit.
+        if step.decrement <= IDLE * finest:
             return Fitted(objective, point, terms, True)
         del terms  # Six numbers a row, which the trial needs the room for.
         point, terms = line_search(objective, point, value, step, adjustment)
-        if step.decrement <= max(accuracy, math.sqrt(FORECAST * accuracy * previous)):
+        if step.decrement <= max(accuracy, math.sqrt(IDLE * accuracy * previous)):
             return Fitted(objective, point, terms, True)
         previous = step.decrement
     return Fitted(objective, point, terms, False)
@@ -327,7 +327,7 @@ def check_decidable(readings: Readings, residuals: Floats, target: Floats) -> No
             "scale of the coefficients. Use a classifier, such as LogisticRegression."
         )
 
-# %% ../../nbs/numerics/63_solver.ipynb #fb2008f9
+# %% ../../nbs/numerics/63_solver.ipynb #88c63f7b
 def fit_soft_band(
     objective: Objective, readings: Readings, target: Floats, noise: Noise
 ) -> Fitted:
@@ -345,10 +345,12 @@ def fit_soft_band(
     misses = (target - fitted) / scale
     check_decidable(readings, target - fitted, target)
     spare = 1 - objective.adjustment.unknowns / weight.sum()
-    scatter = root_mean_square(misses, weight) / np.sqrt(spare) / noise.deviation
+    scatter = root_mean_square(misses, weight) / np.sqrt(spare)
     # No row may start so far out that its cost swamps the digits of the others'.
     outlying = abs(misses).max() / 10 if noise.curvature_range[1] > 1 else 0.0
     half_width = objective.adjustment.half_width
+    of_rounding = min(half_width / np.sqrt(3) / (scatter or 1), 1)
+    scatter *= np.sqrt(1 - of_rounding**2) / noise.deviation
     # If hardly any interval is missed, there is little noise.
     lower, upper = start.residuals
     missed = (np.maximum(lower, -upper) / scale).max(initial=0)

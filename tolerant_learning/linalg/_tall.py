@@ -60,19 +60,24 @@ def triangle(pieces: Iterable[Floats], width: int) -> Floats:
         R = np.asarray(np.linalg.qr(np.vstack([R, piece]), mode="r"))
     return R
 
-# %% ../../nbs/numerics/11_tall.ipynb #fb12100a
+# %% ../../nbs/numerics/11_tall.ipynb #9830fac7
 def safe_cholesky(scaled: Floats, limit: float) -> Floats | None:
     """The upper Cholesky factor, or None if an eigenvalue is below `limit`."""
     norm = lapack.dlange("1", scaled)
     if not 0 < norm < np.inf:
         return None
     # NumPy and SciPy each have their own threads, and alternating makes them fight.
-    # So the heavy calls in a solver's loop all go to NumPy.
-    try:
-        factor = np.asarray(np.linalg.cholesky(scaled).T, np.float64)
-    except np.linalg.LinAlgError:
-        return None
-    return None if lapack.dpocon(factor, max(1.0, norm))[0] < limit else factor
+    # So a matrix that is large enough for threads goes to NumPy, like the products.
+    if len(scaled) < 32:
+        factor, failed = lapack.dpotrf(scaled)
+    else:
+        try:
+            factor, failed = np.linalg.cholesky(scaled).T.astype(float, copy=False), 0
+        except np.linalg.LinAlgError:
+            return None
+    return (
+        None if failed or lapack.dpocon(factor, max(1.0, norm))[0] < limit else factor
+    )
 
 # %% ../../nbs/numerics/11_tall.ipynb #25a8b75e
 STORED_ROUNDINGS = 10
@@ -253,7 +258,7 @@ class Products:
         pulled = self.basis.transposed_times(pulled) if self.basis else pulled
         return np.concatenate([pulled, total[..., : self.ones]], axis=-1)
 
-# %% ../../nbs/numerics/11_tall.ipynb #44d205a6
+# %% ../../nbs/numerics/11_tall.ipynb #cff57454
 class Rows(Products):
     """Sums over the rows of M."""
 
@@ -266,7 +271,7 @@ class Rows(Products):
             self.S = sparse.hstack([self.shifted, ones], format="csr")
             self.B = sparse.eye_array(self.n + self.ones, format="csr")
 
-    def slopes(self, rows: Indices) -> Floats:
+    def slopes(self, rows: slice | Indices) -> Floats:
         """M's `rows`, without the column of ones."""
         return self.centred(rows) @ self.basis.T if self.basis else self.centred(rows)
 
@@ -286,22 +291,20 @@ class Rows(Products):
         return triangle(pieces, self.take(rows[:0]).shape[1])
 
     def gram(self, rows: Indices, weight: Floats) -> Floats:
-        """MᵀWM over `rows`, which have these weights, of either sign."""
+        """MᵀWM over rising `rows`, which have these weights, of either sign."""
         if self.S is not None:
             return np.asarray(self.B.T @ sparse_gram(self.S[rows], weight) @ self.B)
         if weight.min(initial=0) < 0:
             up, down = weight > 0, weight < 0
-            return self.gram(rows[up], weight[up]) - self.gram(
-                rows[down], -weight[down]
-            )
+            gained = self.gram(rows[up], weight[up])
+            return gained - self.gram(rows[down], -weight[down])
         k = self.basis.T.shape[1] if self.basis else self.n
         products, sums, roots = np.zeros((k, k)), np.zeros(k), np.sqrt(weight)
         weighted = (roots != 1).any()
         for part in blocks(len(rows), self.n):
             checkpoint()
-            block = self.slopes(rows[part])
-            if weighted:
-                block *= roots[part, None]
+            block = self.slopes(part if len(rows) == self.m else rows[part])
+            block = block * roots[part, None] if weighted else block
             products += block.T @ block
             if self.ones:
                 sums += roots[part] @ block
@@ -325,9 +328,13 @@ class Rows(Products):
             return np.asarray((K @ self.held * self.held).sum(axis=0))
         if self.S is not None:
             return sparse_quadratic_forms(self.S, self.B @ K @ self.B.T)
-        rows = np.arange(self.m)
-        pieces = (self.take(rows[part]) for part in blocks(self.m, self.n))
-        return np.concatenate([np.einsum("ij,ij->i", M @ K, M) for M in pieces])
+        forms, k = np.empty(self.m), len(K) - self.ones
+        for part in blocks(self.m, self.n):
+            block = self.slopes(part)
+            forms[part] = np.einsum("ij,ij->i", block @ K[:k, :k], block)
+            if self.ones:
+                forms[part] += block @ (K[k, :k] + K[:k, k]) + K[k, k]
+        return forms
 
 # %% ../../nbs/numerics/11_tall.ipynb #9da70ee2
 FLAT_AXIS = 1e-6  # Of the largest singular value. Its square is nearly rounding.

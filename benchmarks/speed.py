@@ -5,12 +5,14 @@ arguments, it reruns only the races whose names contain one of them, and keeps t
 other saved rows. The race against `survreg` needs `Rscript`, with R's `survival`.
 """
 
+import gc
 import os
 import platform
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -48,7 +50,7 @@ class Race(NamedTuple):
 
 
 class Timed(NamedTuple):
-    """The result of an entrant that runs in another process, and times itself."""
+    """The result of an entrant that times itself."""
 
     result: Any
     seconds: float
@@ -233,12 +235,16 @@ def interval_race(m: int) -> Race:
 def tobit_race() -> Race:
     X, hours = load_mroz(return_X_y=True)
     X, bounds = np.asarray(X, float), tl.censor(hours, lower=0)
-    model = tl.IntervalRegressor(noise="normal")
+    model, count = tl.IntervalRegressor(noise="normal"), -(-50_000 // len(X))
+
+    def repeated() -> Timed:
+        """Timed as the R script times `survreg`: a mean, after one fit to warm up."""
+        model.fit(X, bounds)
+        seconds = timeit.timeit(partial(model.fit, X, bounds), gc.enable, number=count)
+        return Timed(model, seconds / count)
+
     return Race(
-        {
-            "IntervalRegressor": partial(model.fit, X, bounds),
-            "R's survreg": partial(survreg, X, bounds),
-        }
+        {"IntervalRegressor": repeated, "R's survreg": partial(survreg, X, bounds)}
     )
 
 

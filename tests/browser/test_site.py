@@ -17,9 +17,9 @@ PAGES = [page_address(path) for path in notebooks()]
 API = "reference/api.html"
 # Indexes, and pages that hold only plumbing.
 WITHOUT_FIGURES = (
-    "reference/|overview|claims"
+    "reference/|overview"
     "|numerics/(checks|jobs|data|migrations|problem|curve_arguments|summary).html"
-    "|numerics/(objective|fit|scale|estimates?|soft_errors).html"
+    "|numerics/(solve|scale|estimates?|soft_errors).html"
 )
 FAULTS = Path(__file__).with_name("faults.js").read_text()
 PROSE = """() => {
@@ -146,9 +146,9 @@ def test_the_keyboard_reaches_a_page_of_the_appendix(page, address):
         page.keyboard.press(key)
         heading = page.get_by_role("button", name=section)
         expect(heading).to_have_attribute("aria-expanded", "true")
-    tab_to("Claims")
+    tab_to("Data sets")
     page.keyboard.press("Enter")
-    page.wait_for_url("**/claims.html")
+    page.wait_for_url("**/datasets.html")
 
 
 def public_names():

@@ -321,7 +321,7 @@ NEEDS = {
         ),
     },
     "interval._errors": {
-        "NO_INFORMATION": (1e-300, test_a_search_for_the_wrong_side_is_refused),
+        "NO_INFORMATION": (-1, test_a_search_for_the_wrong_side_is_refused),
         "UNCERTAIN": (
             inf,
             cases.test_a_million_repeats_leave_the_interval_as_wide_as_the_lines_that_fit,
@@ -345,7 +345,7 @@ NEEDS = {
     },
     "interval._gauss_newton": {
         "PATIENCE": (1, partial(curves.test_sigma_gives_scipys_covariance, None, True)),
-        "NEGLIGIBLE": (0, test_an_estimated_band_is_that_of_the_final_curve),
+        "NEGLIGIBLE": (inf, test_a_bent_valley_is_followed_to_its_end),
         "SETTLED": (
             inf,
             partial(

@@ -172,6 +172,24 @@ def test_a_category_that_is_all_open_on_one_side(kept, undecided, noise, method)
     assert_array_equal(np.isinf(model.predict_interval(features)[:, 0]), CATEGORY == 0)
 
 
+@pytest.mark.parametrize("m", [20, 100, 1000])
+@pytest.mark.parametrize("step", [0, 1])
+@pytest.mark.parametrize("far_edge", [-inf, -1e9])
+def test_such_a_category_leaves_the_other_errors_as_without_its_rows(m, step, far_edge):
+    for seed in range(6):
+        x, noise = np.random.default_rng(seed).normal(size=(2, m))
+        value = np.round(3 * x + noise / 3) if step else x + noise
+        rare = np.arange(m) < 3
+        y = np.c_[value - step / 2, value + step / 2]
+        y[rare] = far_edge, -3
+        model = IntervalRegressor(noise="normal")
+        without = model.fit(x[~rare, None], y[~rare]).summary().std_error
+        with pytest.warns(UserWarning, match="'x1'.* open on one side"):
+            summary = model.fit(np.c_[x, rare], y).summary()
+        # The category counts as one more unknown, which shows on 20 quiet rows.
+        assert_allclose(summary.std_error[:2], without, rtol=0.25 if m < 100 else 0.15)
+
+
 def sides(threshold, above):
     return np.where(above[:, None], [0, inf], [-inf, 0]) + np.c_[threshold]
 

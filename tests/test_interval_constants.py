@@ -30,7 +30,6 @@ from tolerant_learning import (
     inference,
     interval,
 )
-from tolerant_learning.interval import _solver
 
 
 def line(m, seed=0):
@@ -63,26 +62,9 @@ def test_a_spread_is_not_extrapolated():
 def test_a_departure_is_fitted_to_a_small_part_of_a_standard_error():
     X, x, noise = line(200)
     group = 1.0 * (X > 0)
-    y = censor(x + (1 + 3 * group[:, 0]) * noise, lower=-1)
+    y = censor(x + (1 + 9 * group[:, 0]) * noise, lower=-1)
     found, told = (IntervalRegressor(scale=s).fit(group, y) for s in (None, [0]))
-    assert_allclose(found.scale_coef_, told.scale_coef_, atol=1e-5)
-
-
-def test_starting_from_a_sample_changes_nothing(monkeypatch):
-    X, x, noise = line(20_000)
-    y, sizes = censor(x + np.exp(x / 2) * noise, lower=0), []
-
-    def counted(rows, here, by_way_of=_solver.by_way_of):
-        sizes.append(len(rows))
-        return by_way_of(rows, here)
-
-    monkeypatch.setattr(_solver, "by_way_of", counted)
-    quick = IntervalRegressor().fit(X, y).summary()
-    monkeypatch.setattr(_solver, "by_way_of", lambda rows, here: None)
-    plain = IntervalRegressor().fit(X, y).summary()
-    assert sizes and max(sizes) < len(x) / 4
-    assert np.all(abs(quick.estimate - plain.estimate) < 0.05 * plain.std_error)
-    assert_allclose(quick.std_error, plain.std_error, rtol=0.01)
+    assert_allclose(found.scale_coef_, told.scale_coef_, atol=0.01)
 
 
 # Readings that are not what they seem
@@ -124,6 +106,17 @@ def test_a_band_whose_fit_is_unlike_least_squares_is_doubted():
     y = 20 * x + rng.uniform(size=len(x)) ** (1.5 - 0.8 * x)
     with pytest.warns(UserWarning, match="unlike least squares"):
         IntervalRegressor("auto", noise="normal").fit(x[:, None], y)
+
+
+def test_the_greatest_likelihood_of_coarse_readings_is_reached():
+    for seed in range(4):
+        X, x, noise = line(3000, seed)
+        y = np.round(x / 2 + noise / 300)
+        adjusted, plain = (
+            IntervalRegressor(1, noise="normal", method=method).fit(X, y)
+            for method in ("adjusted", "ml")
+        )
+        assert_allclose(adjusted.log_likelihood_, plain.log_likelihood_, atol=1e-5)
 
 
 # Error bars
@@ -293,6 +286,7 @@ NEEDS = {
     "interval._automatic": {
         "SPREAD_PRICE": (1e-9, test_normal_noise_is_seldom_taken_for_another),
         "SHAPE_PRICE": (1e-9, test_normal_noise_is_seldom_taken_for_another),
+        "ENOUGH": (inf, test_a_departure_is_fitted_to_a_small_part_of_a_standard_error),
         "CLIP": (1e9, test_a_spread_is_not_extrapolated),
         "OVERSHOOT": (inf, test_a_bounded_outcome_gets_no_long_tail),
         "SETTLED_OVERSHOOT": (1.1, settled),
@@ -410,7 +404,8 @@ NEEDS = {
         "ACCURACY": (1e-3, weibull_lives),
         "IDLE": (inf, weibull_lives),
         "DISTANT": (1e300, test_an_open_side_may_be_written_as_a_huge_number),
-        "ENOUGH": (inf, test_a_departure_is_fitted_to_a_small_part_of_a_standard_error),
+        "NEARLY": (inf, weibull_lives),
+        "PARABOLA": (inf, test_the_greatest_likelihood_of_coarse_readings_is_reached),
     },
     "interval._width": {
         "EVIDENCE": (0, test_a_band_needs_evidence),

@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from tolerant_learning import IntervalRegressor
+from tolerant_learning import IntervalRegressor, censor
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(150, 2))
@@ -188,6 +188,16 @@ def test_such_a_category_leaves_the_other_errors_as_without_its_rows(m, step, fa
             summary = model.fit(np.c_[x, rare], y).summary()
         # The category counts as one more unknown, which shows on 20 quiet rows.
         assert_allclose(summary.std_error[:2], without, rtol=0.25 if m < 100 else 0.15)
+
+
+def test_such_a_category_is_named_when_the_noise_is_uneven_too():
+    for seed in range(5):
+        x, noise = np.random.default_rng(seed).normal(size=(2, 1000))
+        rare = np.arange(len(x)) < 5
+        y = censor(np.where(rare, -9, x + np.exp(x / 2) * noise), lower=0)
+        with pytest.warns(UserWarning, match="'x1'.* open on one side"):
+            model = IntervalRegressor().fit(np.c_[x, rare], y)
+        assert model.scale_coef_[0] > 0.3 and model.summary().std_error[1] < 0.2
 
 
 def sides(threshold, above):

@@ -116,7 +116,9 @@ def test_a_very_heavy_row_does_not_drown_the_others():
 # The path
 
 
-@pytest.mark.parametrize("seed", [7, 40, 226, 262, 461, 1742])
+@pytest.mark.parametrize(
+    "seed", [7, 10, 29, 40, 63, 119, 226, 262, 461, 867, 1014, 1742]
+)
 def test_a_tied_path_with_a_tiny_ridge_is_optimal_and_careful(seed):
     X, y, options = paths.problem(seed)
     quick = tolerant_path(X, y, **options)
@@ -149,7 +151,14 @@ def patching(test, *arguments):
 
 
 updates = test_updates_stop_before_the_inverse_loses_its_digits
-tied_path = test_a_tied_path_with_a_tiny_ridge_is_optimal_and_careful
+
+
+def tied_path(*seeds):
+    """Which draw shows a fault depends on the processor's rounding."""
+    for seed in seeds:
+        test_a_tied_path_with_a_tiny_ridge_is_optimal_and_careful(seed)
+
+
 raw_powers = partial(
     solvers.test_a_band_on_raw_powers_matches_one_on_legendre_polynomials, "squared"
 )
@@ -244,15 +253,15 @@ NEEDS = {
         ),
     },
     "path._ties": {
-        "LEAST_EIGENVALUE": (0, partial(tied_path, 40)),
-        "TIE": (0, partial(tied_path, 7)),
+        "LEAST_EIGENVALUE": (0, partial(tied_path, 40, 63, 119)),
+        "TIE": (0, partial(tied_path, 7, 10, 29)),
     },
     "path._updates": {
         "SINGULAR": (0, partial(tied_path, 262)),
         "GREATEST_CHANGE": (inf, partial(updates, False)),
         "GREATEST_GROWTH": (inf, partial(updates, True)),
         "HIGH_LEVERAGE": (inf, partial(tied_path, 1742)),
-        "GREATEST_FALL": (1e-30, partial(tied_path, 461)),
+        "GREATEST_FALL": (1e-30, partial(tied_path, 461, 867, 1014)),
         "GREATEST_DISTANCE": (1e30, partial(tied_path, 226)),
         "REPEAT": (0, paths.test_a_repeated_record_is_dropped_and_a_quick_move_is_kept),
     },

@@ -200,6 +200,15 @@ def test_such_a_category_is_named_when_the_noise_is_uneven_too():
         assert model.scale_coef_[0] > 0.3 and model.summary().std_error[1] < 0.2
 
 
+def test_two_seen_rows_in_one_category_give_no_errors():
+    x, seen = np.random.default_rng(0).normal(size=10), np.arange(10) < 2
+    y = censor(np.where(seen, 3 + x, 0), lower=1)
+    with pytest.warns(UserWarning) as caught:
+        summary = IntervalRegressor().fit(np.c_[x, seen], y).summary()
+    assert "gives no standard errors" in str(caught[0].message)
+    assert np.isnan(summary.std_error).all()
+
+
 def sides(threshold, above):
     return np.where(above[:, None], [0, inf], [-inf, 0]) + np.c_[threshold]
 

@@ -41,7 +41,7 @@ from ._solver import ACCURACY, Fitted, room_to_move
 # %% auto #0
 __all__ = ['NO_INFORMATION', 'UNCERTAIN', 'EDGE', 'FELT', 'NO_NOISE', 'NO_SCALE', 'Sandwich', 'Curvature', 'curvature_at',
            'sandwich', 'local_cost', 'idle_rows', 'separated_rows', 'separated_axes', 'likelihood_covariance',
-           'is_perfect', 'sigma_is_decided', 'undecided_in', 'infer']
+           'is_perfect', 'sigma_is_decided', 'undecided_in', 'spare_readings', 'infer']
 
 # %% ../../nbs/numerics/74_soft_errors.ipynb #4bb60624
 NO_INFORMATION = 1e-4  # A standard error of 100, in log σ or in the like.
@@ -233,7 +233,14 @@ def undecided_in(
     design, gram = objective.design, objective.gram
     return find_undecided(design, objective.precision, gram, counts, names)
 
-# %% ../../nbs/numerics/74_soft_errors.ipynb #ba746b7a
+# %% ../../nbs/numerics/74_soft_errors.ipynb #6897d29b
+def spare_readings(fitted: Fitted, sample: Sample) -> float:
+    """The readings less the unknowns, with an open one counted by its worth."""
+    objective, point, terms, _ = fitted
+    worth = np.where(objective.is_open, objective.worth(point, terms), 1.0)
+    return float(sample.copies @ worth) - objective.unknowns
+
+
 Sandwich = Callable[[Fitted, Sample, Curvature], Floats]
 
 
@@ -245,7 +252,7 @@ def infer(
     robust: Sandwich | None,
 ) -> Inference:
     """The error bars of a fit. `best` is the same without the adjustment."""
-    objective, point, terms, _ = fitted
+    objective, point = fitted.objective, fitted.point
     design, adjusted = objective.design, objective.adjustment.unknowns > 0
     q = 1 + len(point.gamma) + len(point.noise.shape)
     if np.isnan(point.sigma):
@@ -256,15 +263,18 @@ def infer(
             raise ValueError(NO_SCALE)
         doubt = NO_NOISE.format("" if adjusted else "Use method='adjusted'; or ")
         return without_errors(design, undecided_in(fitted, names, False), q, doubt)
+    lower, upper = point.residuals
+    spare = spare_readings(fitted, sample)
+    if spare <= 0 and is_perfect(best) and np.any(lower == upper):
+        return without_errors(
+            design, undecided_in(fitted, names), q, NO_NOISE.format("")
+        )
     k, model = len(curvature.cross), curvature.inverse
     degrees = noise_degrees = np.inf
     least: Floats | float = 0.0
     if adjusted and objective.free_sigma:
-        worth = np.where(objective.is_open, objective.worth(point, terms), 1.0)
-        readings = float(sample.copies @ worth)
-        degrees = max(readings - objective.unknowns, 1.0)
+        degrees = max(spare, 1.0)
         noise_degrees = min(max(0.5 / max(model[k, k], 1e-300), 1), degrees)
-    lower, upper = point.residuals
     if is_perfect(fitted) and np.any(upper - lower < point.sigma):
         # Rounding errors need not average out.
         model = model * sample.copies.sum()
